@@ -1,0 +1,1 @@
+"""What every layer stands on: compiled loops, threads, memory, tiles and progress."""

@@ -1,0 +1,75 @@
+"""Collections with one entry per sample: arrays, sparse rows, tuples of them, and named views."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from anymargin._runtime.storable import storable
+from anymargin._runtime.types import Array, Matrix, Points
+
+
+@storable
+class Views:
+    """Named blocks of the same samples, each a matrix or a 1-D array of objects."""
+
+    def __init__(self, blocks: dict[str, Any]) -> None:
+        self.blocks = blocks
+
+    def __len__(self) -> int:
+        return count(next(iter(self.blocks.values())))
+
+    def __getitem__(self, rows: Array | slice) -> "Views":
+        return Views({name: take(block, rows) for name, block in self.blocks.items()})
+
+
+def count(points: Points) -> int:
+    """The number of samples."""
+    if type(points) is tuple:
+        return count(points[0])
+    return int(points.shape[0]) if hasattr(points, "shape") else len(points)
+
+
+def take(points: Points, rows: Array | slice) -> Points:
+    """The samples at `rows`. A tuple holds aligned parts, and is cut part by part."""
+    if type(points) is tuple:
+        return tuple(take(part, rows) for part in points)
+    if hasattr(points, "iloc"):
+        return points.iloc[rows]
+    return None if points is None else points[rows]
+
+
+def object_array(items: Iterable[Any]) -> Array:
+    """A 1-D array of the items as they are, even if they are sequences of equal length."""
+    return np.fromiter(items, dtype=object)
+
+
+def dense(matrix: Matrix) -> Array:
+    """A NumPy array from either kind of matrix."""
+    return matrix.toarray() if sp.issparse(matrix) else np.asarray(matrix)
+
+
+def scale_rows(matrix: Matrix, factors: Array) -> Matrix:
+    """A copy with row i multiplied by `factors[i]`."""
+    if not sp.issparse(matrix):
+        return matrix * factors[:, None]
+    scaled = sp.csr_array(matrix, dtype=np.float64, copy=True)
+    scaled.data *= np.repeat(factors, np.diff(scaled.indptr))
+    return scaled
+
+
+def row_products(left: Matrix, right: Matrix) -> Array:
+    """The inner product of each row of `left` with the same row of `right`."""
+    if sp.issparse(right):
+        left, right = right, left
+    if sp.issparse(left):
+        return np.asarray(left.multiply(right).sum(axis=1), dtype=np.float64).ravel()
+    return np.einsum("ij,ij->i", left, right, dtype=np.float64)
+
+
+def join_columns(parts: list[Matrix]) -> Matrix:
+    """Matrices side by side: sparse if any of them is."""
+    if any(sp.issparse(part) for part in parts):
+        return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
+    return np.hstack(parts)

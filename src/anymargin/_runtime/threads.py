@@ -1,0 +1,117 @@
+"""One pool of threads for the whole process, shared by all fits that run in it."""
+
+import functools
+import numbers
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@functools.cache
+def usable_cores() -> int:
+    """Cores left by affinity, container quota and `OMP_NUM_THREADS`, which joblib workers set."""
+    from joblib import cpu_count
+
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    cores = int(cpu_count())
+    return min(cores, int(limit)) if limit.isdigit() and int(limit) > 0 else cores
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Resolve `n_jobs`: None and -1 mean all usable cores, -2 all but one."""
+    if n_jobs is None:
+        return usable_cores()
+    if not isinstance(n_jobs, numbers.Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a non-zero integer, not {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(1, usable_cores() + 1 + int(n_jobs))
+
+
+class _Shared:
+    """The process's pool and its hold on BLAS. A forked child starts both afresh."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock = threading.Lock()
+        self.pool: ThreadPoolExecutor | None = None
+        self.holders = 0
+        self.limit: Any = None
+        self.inside = threading.local()
+
+
+_shared = _Shared()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_shared.reset)
+
+
+@functools.cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (SciPy loads a BLAS of its own)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread while ours run. The last holder to leave restores it."""
+    with _shared.lock:
+        if _shared.holders == 0:
+            _shared.limit = _blas().limit(limits=1)
+        _shared.holders += 1
+    try:
+        yield
+    finally:
+        with _shared.lock:
+            _shared.holders -= 1
+            if _shared.holders == 0:
+                _shared.limit.restore_original_limits()
+
+
+def parallel_map(function: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
+    """`[function(item) for item in items]` on up to `threads` threads.
+
+    The caller works too, so a busy pool cannot stall it, and Ctrl-C waits for one item at most.
+    A call from inside another runs in place.
+    """
+    helpers = min(threads, usable_cores(), len(items)) - 1
+    if helpers < 1 or getattr(_shared.inside, "working", False):
+        return [function(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    queue = iter(range(len(items)))
+    failed = threading.Event()
+
+    def work() -> None:
+        _shared.inside.working = True
+        try:
+            for position in queue:
+                if failed.is_set():
+                    return
+                results[position] = function(items[position])
+        except BaseException:
+            failed.set()
+            raise
+        finally:
+            _shared.inside.working = False
+
+    with serial_blas():
+        with _shared.lock:
+            if _shared.pool is None:
+                _shared.pool = ThreadPoolExecutor(usable_cores() - 1, "anymargin")
+            futures = [_shared.pool.submit(work) for _ in range(helpers)]
+        try:
+            work()
+        finally:
+            errors = [future.exception() for future in futures if not future.cancel()]
+    for error in errors:
+        if error is not None:
+            raise error
+    return results

@@ -1,0 +1,224 @@
+"""Matrices that are computed a tile at a time and never held whole unless asked."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from anymargin._runtime import loops
+from anymargin._runtime.memory import spans
+from anymargin._runtime.points import dense
+from anymargin._runtime.threads import parallel_map
+from anymargin._runtime.types import Array, Matrix, Points
+
+# A float32 tile of this shape stays in a core's second-level cache. The width is not a power of
+# two, which would map all of a column to the same cache set.
+TILE_ROWS, TILE_COLUMNS = 192, 528
+
+
+class TiledMatrix(ABC):
+    """A lazy matrix. Subclasses prepare each side of a tile, and then multiply them out."""
+
+    shape: tuple[int, int]
+
+    @abstractmethod
+    def rows(self, index: Array, dtype: Any) -> Points:
+        """Whatever `tile` needs to know of these rows."""
+
+    @abstractmethod
+    def columns(self, index: Array, dtype: Any) -> Points:
+        """Whatever `tile` needs to know of these columns."""
+
+    @abstractmethod
+    def tile(self, rows: Points, columns: Points, dtype: Any) -> Array:
+        """The entries, as a new C-ordered array of `dtype`."""
+
+    @abstractmethod
+    def diagonal(self) -> Array:
+        """The diagonal of a square matrix, in float64."""
+
+    def multiply_into(self, out: Array, rows: Points, columns: Points) -> None:
+        """`out *= tile`."""
+        out *= self.tile(rows, columns, out.dtype)
+
+    def fill(
+        self,
+        out: Array,
+        rows: tuple[Array, Array],
+        columns: tuple[Array, Array],
+        threads: int,
+        mirror: bool = False,
+    ) -> None:
+        """Write a block into `out`. Each side is (index here, ascending position in `out`).
+
+        With `mirror` the matrix is symmetric, and the transposed block is written too. Where
+        `rows is columns`, that halves the work.
+        """
+        row_spans = spans(len(rows[0]), TILE_ROWS)
+        prepared = [self.rows(rows[0][span], out.dtype) for span in row_spans]
+        triangle = mirror and rows is columns
+
+        def strip(span: slice) -> None:
+            side = self.columns(columns[0][span], out.dtype)
+            for row_span, row_side in zip(row_spans, prepared, strict=True):
+                if triangle and row_span.start >= span.stop:
+                    break
+                tile = self.tile(row_side, side, out.dtype)
+                loops.place(tile, rows[1][row_span], columns[1][span], mirror, out)
+
+        parallel_map(strip, _strips(len(columns[0]), len(rows[0]), threads)[::-1], threads)
+
+    def block(
+        self, rows: Array | None, columns: Array | None, dtype: Any = np.float64, threads: int = 1
+    ) -> Array:
+        """The entries at `rows` and `columns`; None means all."""
+        rows = np.arange(self.shape[0]) if rows is None else rows
+        columns = np.arange(self.shape[1]) if columns is None else columns
+        out = np.empty((len(rows), len(columns)), dtype)
+        self.fill(out, (rows, np.arange(len(rows))), (columns, np.arange(len(columns))), threads)
+        return out
+
+    def symmetric_block(self, index: Array, dtype: Any = np.float64, threads: int = 1) -> Array:
+        """`block(index, index)` of a symmetric matrix."""
+        out = np.empty((len(index), len(index)), dtype)
+        side = (index, np.arange(len(index)))
+        self.fill(out, side, side, threads, mirror=True)
+        return out
+
+    def combine(
+        self,
+        rows: Array,
+        weights: Matrix,
+        columns: Array,
+        dtype: Any = np.float64,
+        threads: int = 1,
+    ) -> Array:
+        """`block(rows, columns).T @ weights`, summed in float64.
+
+        `weights` is a vector, or a dense or sparse matrix, with one row for each of `rows`.
+        """
+        if weights.ndim == 1:
+            steps = np.arange(len(rows) + 1, dtype=np.int32)
+            parts = steps, np.zeros(len(rows), np.int32), np.ascontiguousarray(weights, np.float64)
+            return self._combine(rows, parts, 1, columns, dtype, threads)[:, 0]
+        # A sparse row costs about as much as six columns of a matrix product.
+        if sp.issparse(weights) and 6 * weights.nnz < np.prod(weights.shape):
+            csr = sp.csr_array(weights, dtype=np.float64)
+            parts = np.asarray(csr.indptr, np.int32), np.asarray(csr.indices, np.int32), csr.data
+            return self._combine(rows, parts, csr.shape[1], columns, dtype, threads)
+        full = dense(weights).astype(dtype, copy=False)
+        return self._combine(rows, full, full.shape[1], columns, dtype, threads)
+
+    def _combine(
+        self, rows: Array, weights: Any, width: int, columns: Array, dtype: Any, threads: int
+    ) -> Array:
+        height = TILE_ROWS * max(1, TILE_COLUMNS // max(len(columns), 1))
+        row_spans = spans(len(rows), height)
+        prepared = [self.rows(rows[span], dtype) for span in row_spans]
+        out = np.empty((len(columns), width))
+
+        def strip(span: slice) -> None:
+            side = self.columns(columns[span], dtype)
+            total = np.zeros((width, span.stop - span.start))
+            for row_span, row_side in zip(row_spans, prepared, strict=True):
+                tile = self.tile(row_side, side, dtype)
+                if isinstance(weights, tuple):
+                    indptr = weights[0][row_span.start : row_span.stop + 1]
+                    loops.accumulate(tile, indptr, weights[1], weights[2], total)
+                else:
+                    total += weights[row_span].T @ tile
+            out[span] = total.T
+
+        parallel_map(strip, _strips(len(columns), len(rows), threads), threads)
+        return out
+
+
+def _strips(columns: int, rows: int, threads: int) -> list[slice]:
+    """Column ranges of about one tile's width, as many as keep the threads evenly busy."""
+    count = -(-columns // TILE_COLUMNS)
+    if rows * columns > TILE_ROWS * TILE_COLUMNS:
+        count = -(-count // threads) * threads
+    return spans(columns, -(-columns // (16 * max(count, 1))) * 16 or 1)
+
+
+class Table(TiledMatrix):
+    """`values[codes][:, codes]`: a symmetric matrix that is held, or one that repeats its rows."""
+
+    def __init__(self, values: Array, codes: Array | None = None) -> None:
+        self.values = np.ascontiguousarray(values)
+        self.codes = np.arange(len(values)) if codes is None else np.asarray(codes, np.intp)
+        self.shape = (len(self.codes), len(self.codes))
+
+    def rows(self, index: Array, dtype: Any) -> Points:
+        return self.codes[index]
+
+    def columns(self, index: Array, dtype: Any) -> Points:
+        codes = self.codes[index]
+        if len(self.values) > TILE_ROWS:
+            return codes
+        # Few distinct rows: look the columns up once, not again in every tile.
+        return np.ascontiguousarray(self.values[:, codes], dtype=dtype)
+
+    def tile(self, rows: Points, columns: Points, dtype: Any) -> Array:
+        if columns.ndim == 2:
+            return columns[rows]
+        out = np.empty((len(rows), len(columns)), dtype)
+        loops.gather(self.values, rows, columns, out)
+        return out
+
+    def multiply_into(self, out: Array, rows: Points, columns: Points) -> None:
+        if columns.ndim == 2:
+            loops.multiply_rows(columns, rows, out)
+        else:
+            loops.multiply_gathered(self.values, rows, columns, out)
+
+    def diagonal(self) -> Array:
+        return self.values.diagonal()[self.codes].astype(np.float64)
+
+
+class Subset(TiledMatrix):
+    """`matrix[index][:, index]`."""
+
+    def __init__(self, matrix: TiledMatrix, index: Array) -> None:
+        self.matrix, self.index = matrix, index
+        self.shape = (len(index), len(index))
+
+    def rows(self, index: Array, dtype: Any) -> Points:
+        return self.matrix.rows(self.index[index], dtype)
+
+    def columns(self, index: Array, dtype: Any) -> Points:
+        return self.matrix.columns(self.index[index], dtype)
+
+    def tile(self, rows: Points, columns: Points, dtype: Any) -> Array:
+        return self.matrix.tile(rows, columns, dtype)
+
+    def multiply_into(self, out: Array, rows: Points, columns: Points) -> None:
+        self.matrix.multiply_into(out, rows, columns)
+
+    def diagonal(self) -> Array:
+        return self.matrix.diagonal()[self.index]
+
+
+class Hadamard(TiledMatrix):
+    """The elementwise product `(first + shift) * second`."""
+
+    def __init__(self, first: TiledMatrix, second: TiledMatrix, shift: float = 0.0) -> None:
+        self.first, self.second, self.shift = first, second, shift
+        self.shape = first.shape
+
+    def rows(self, index: Array, dtype: Any) -> Points:
+        return self.first.rows(index, dtype), self.second.rows(index, dtype)
+
+    def columns(self, index: Array, dtype: Any) -> Points:
+        return self.first.columns(index, dtype), self.second.columns(index, dtype)
+
+    def tile(self, rows: Points, columns: Points, dtype: Any) -> Array:
+        out = self.first.tile(rows[0], columns[0], dtype)
+        if self.shift:
+            out += self.shift
+        self.second.multiply_into(out, rows[1], columns[1])
+        return out
+
+    def diagonal(self) -> Array:
+        return (self.first.diagonal() + self.shift) * self.second.diagonal()

@@ -1,0 +1,1 @@
+"""How outputs become vectors, and how predicted vectors become outputs again."""
