@@ -1,0 +1,162 @@
+"""The generated constraints of a grouped program, with their dual variables."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from anymargin._runtime.compiled import compiled
+from anymargin._runtime.types import Array, Matrix
+
+
+@dataclass(frozen=True)
+class Constraints:
+    """Rows `read[a] . f(x[sample[a]]) >= loss[a] - slack`, with f in the output's coordinates.
+
+    A dual variable adds `write[a]` to its sample's coefficients. `read` is `write` times the Gram
+    matrix of the coordinates, so the two are one object where those are orthonormal.
+    """
+
+    sample: Array
+    loss: Array
+    write: Matrix
+    read: Matrix
+
+
+#: `oracle(samples, F, floor)` gets the predictions F for those samples. It returns each sample's
+#: largest `loss - read . f` over all its constraints, and some constraints that exceed `floor`,
+#: the worst among them.
+Oracle = Callable[[Array, Array, Array], tuple[Array, Constraints]]
+
+
+class Pool:
+    """Constraints ordered by sample. Each sample's dual variables sum to at most its `bound`."""
+
+    def __init__(self, bound: Array, width: int) -> None:
+        self.bound, self.width = bound, width
+        self.sample = np.empty(0, np.intp)
+        self.loss, self.alpha = np.empty(0), np.empty(0)
+        self.gradient = np.empty(0)  # loss - read . f, as last measured
+        self.starts = np.zeros(len(bound) + 1, np.intp)
+        self.write = self.read = sp.csr_array((0, width))
+
+    def update(self, found: list[Constraints], keep: Array) -> None:
+        """Keep the rows marked in `keep`, and add the new ones."""
+        shared = self.read is self.write and all(new.read is new.write for new in found)
+        sample = np.concatenate([self.sample, *(new.sample for new in found)])
+        added = len(sample) - len(self.sample)
+        order = np.flatnonzero(np.concatenate([keep, np.ones(added, bool)]))
+        order = order[np.argsort(sample[order], kind="stable")]
+        self.sample = sample[order]
+        self.loss = np.concatenate([self.loss, *(new.loss for new in found)])[order]
+        self.alpha = np.concatenate([self.alpha, np.zeros(added)])[order]
+        self.gradient = np.concatenate([self.gradient, np.zeros(added)])[order]
+        write = sp.vstack([self.write, *(new.write for new in found)], format="csr")[order]
+        if not shared:
+            self.read = sp.vstack([self.read, *(new.read for new in found)], format="csr")[order]
+        self.write, self.read = write, write if shared else self.read
+        self.starts = np.searchsorted(self.sample, np.arange(len(self.bound) + 1))
+
+    def totals(self, values: Array) -> Array:
+        """The sum of `values` over each sample's constraints."""
+        return np.bincount(self.sample, values, len(self.bound)).astype(np.float64)
+
+    def duals(self) -> Matrix:
+        """The dual variables, samples by constraints."""
+        columns = np.arange(len(self.alpha))
+        return sp.csr_array((self.alpha, columns, self.starts), (len(self.bound), len(columns)))
+
+    def coefficients(self) -> Matrix:
+        """Each sample's weight on each coordinate."""
+        return self.duals() @ self.write
+
+    def arrays(self) -> tuple[Any, ...]:
+        """The pool as the compiled loops take it."""
+        rows = [
+            (np.asarray(m.indptr, np.int64), np.asarray(m.indices, np.int32), m.data)
+            for m in (self.read, self.write)
+        ]
+        return self.starts, self.loss, self.alpha, self.gradient, self.bound, *rows
+
+    def measure(self, samples: Array, F: Array) -> tuple[Array, Array]:
+        """Each sample's largest gradient, and its smallest among variables that could fall."""
+        highest, lowest = np.empty(len(samples)), np.empty(len(samples))
+        _measure(self.arrays(), samples, np.ascontiguousarray(F), highest, lowest)
+        return highest, lowest
+
+
+@compiled
+def _measure(pool: Any, samples: Array, F: Array, highest: Array, lowest: Array) -> None:
+    for k in range(samples.size):
+        highest[k], lowest[k] = extremes(pool, samples[k], F[k])
+
+
+@compiled
+def extremes(pool: Any, i: int, f: Array) -> tuple[float, float]:
+    """Refresh sample i's gradients. The unused part of its bound is a variable of gradient 0."""
+    starts, loss, alpha, gradient, bound, (indptr, indices, values), _ = pool
+    highest, lowest, used = 0.0, np.inf, 0.0
+    for a in range(starts[i], starts[i + 1]):
+        g = loss[a]
+        for k in range(indptr[a], indptr[a + 1]):
+            g -= values[k] * f[indices[k]]
+        gradient[a] = g
+        highest = max(highest, g)
+        used += alpha[a]
+        if alpha[a] > 0:
+            lowest = min(lowest, g)
+    if used < bound[i] * (1 - 1e-12):
+        lowest = min(lowest, 0.0)
+    return highest, lowest
+
+
+@compiled
+def optimise_sample(pool: Any, i: int, diagonal: float, tol: float, change: Array) -> None:
+    """Solve for sample i alone, by moving weight between pairs of its variables.
+
+    Adds the move of its coefficients to `change`, which must be zero on entry.
+    """
+    starts, _, alpha, gradient, bound, read, write = pool
+    first, count = starts[i], starts[i + 1] - starts[i]
+    work = np.zeros((count + 3, count + 1))
+    H, x, g = work[: count + 1], work[count + 1], work[count + 2]
+    x[count] = bound[i]
+    for a in range(count):
+        row = first + a
+        for k in range(write[0][row], write[0][row + 1]):
+            change[write[1][k]] = write[2][k] * diagonal
+        for b in range(a + 1):
+            total = 0.0
+            for k in range(read[0][first + b], read[0][first + b + 1]):
+                total += read[2][k] * change[read[1][k]]
+            H[a, b] = H[b, a] = total
+        for k in range(write[0][row], write[0][row + 1]):
+            change[write[1][k]] = 0.0
+        x[a], g[a] = alpha[row], gradient[row]
+        x[count] -= alpha[row]
+    if x[count] < 1e-12 * bound[i]:
+        x[count] = 0.0
+    for _step in range(10 * count):
+        up, down = 0, -1
+        for a in range(count + 1):
+            if g[a] > g[up]:
+                up = a
+            if x[a] > 0 and (down < 0 or g[a] < g[down]):
+                down = a
+        if down < 0 or g[up] - g[down] <= tol:
+            break
+        curvature = H[up, up] + H[down, down] - 2 * H[up, down]
+        step = min(x[down], (g[up] - g[down]) / curvature) if curvature > 0 else x[down]
+        x[up] += step
+        x[down] -= step
+        for a in range(count + 1):
+            g[a] -= step * (H[up, a] - H[down, a])
+    for a in range(count):
+        row = first + a
+        step = x[a] - alpha[row]
+        alpha[row], gradient[row] = x[a], g[a]
+        if step != 0:
+            for k in range(write[0][row], write[0][row + 1]):
+                change[write[1][k]] += step * write[2][k]

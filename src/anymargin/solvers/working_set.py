@@ -1,0 +1,79 @@
+"""The kernel cache: the Gram matrix of a changing set of rows, inside the memory budget."""
+
+from typing import Any
+
+import numpy as np
+
+from anymargin._runtime.resources import Resources
+from anymargin._runtime.tiles import TiledMatrix
+from anymargin._runtime.types import Array
+
+#: Matrix entries that one call of a compiled loop may touch before Python looks for Ctrl-C.
+WORK_PER_CALL = 300_000_000
+
+
+def tile_precision(matrix: TiledMatrix, tol: float) -> Any:
+    """float32 where it pays and can reach `tol`, else float64."""
+    diagonal = np.abs(matrix.diagonal())
+    in_range = 1e-12 < diagonal.max() < 1e12
+    return np.float32 if tol >= 1e-4 and matrix.shape[0] > 256 and in_range else np.float64
+
+
+class WorkingSet:
+    """Holds `Q[members][:, members]` in the top left corner of `values`.
+
+    `slots[i]` is the place of row i among the members, or -1. `extra` is the number of other
+    values that the solver keeps for each member.
+    """
+
+    def __init__(self, Q: TiledMatrix, dtype: Any, resources: Resources, extra: int = 0) -> None:
+        self.Q, self.threads = Q, resources.threads
+        entries = 0.8 * resources.memory / np.dtype(dtype).itemsize
+        fitting = int(np.sqrt(entries + extra**2 / 4) - extra / 2)
+        self.capacity = min(Q.shape[0], max(fitting, 16))
+        self.slots = np.full(Q.shape[0], -1)
+        self.members = np.empty(0, np.intp)
+        # Pages are touched only as rows arrive. Rows a multiple of 4 kB apart would collide in
+        # the processor's cache.
+        self.values = np.empty((self.capacity, (self.capacity // 32) * 32 + 48), dtype)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def pick(self, violation: Array, floor: float, rng: np.random.Generator) -> Array:
+        """The worst violators among the other rows: enough to grow the set by a half."""
+        candidates = np.flatnonzero((violation > floor) & (self.slots < 0))
+        room = self.capacity - len(self)
+        count = min(max(384, len(self) // 2), max(room, self.capacity // 2))
+        if len(candidates) > count:
+            candidates = rng.permutation(candidates)  # Ties must not favour the first rows.
+            candidates = candidates[np.argpartition(-violation[candidates], count)[:count]]
+        return np.sort(candidates)
+
+    def admit(self, rows: Array, idle: Array, usefulness: Array) -> Array:
+        """Add `rows`, and return their slots.
+
+        They replace the members marked `idle` first, then take new room, and when that is used
+        up replace the members of least `usefulness`.
+        """
+        size = len(self)
+        room = self.capacity - size
+        replaced = min(len(rows), max(int(idle.sum()), len(rows) - room))
+        reused = np.sort(np.lexsort((usefulness, ~idle))[:replaced])
+        slots = np.concatenate([reused, np.arange(size, size + len(rows) - replaced)])
+        self.slots[self.members[reused]] = -1
+        kept = np.flatnonzero(self.slots[self.members] >= 0)
+        self.members = np.concatenate([self.members, rows[replaced:]])
+        self.members[reused] = rows[:replaced]
+        self.slots[rows] = slots
+        new = (rows, slots)
+        self.Q.fill(self.values, new, (self.members[kept], kept), self.threads, mirror=True)
+        self.Q.fill(self.values, new, new, self.threads, mirror=True)
+        return slots
+
+
+def share_done(violation: float, first: float, tol: float) -> float:
+    """Progress of a solver whose violation falls geometrically from `first` to `tol`."""
+    if violation <= tol or first <= tol:
+        return 1.0
+    return float(np.clip(np.log(first / violation) / np.log(first / tol), 0, 1))
