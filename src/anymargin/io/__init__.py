@@ -1,0 +1,43 @@
+"""Readers for data sets and hierarchies, and the model file."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from anymargin.io.dataset import Dataset, read, read_batches
+    from anymargin.io.hierarchies import read_hierarchy
+    from anymargin.io.hits import read_hits
+    from anymargin.io.model_file import load, save
+    from anymargin.io.problems import DataError, DataWarning
+
+__all__ = [
+    "DataError",
+    "DataWarning",
+    "Dataset",
+    "load",
+    "read",
+    "read_batches",
+    "read_hierarchy",
+    "read_hits",
+    "save",
+]
+
+_HOMES = {
+    "DataError": "problems",
+    "DataWarning": "problems",
+    "load": "model_file",
+    "read_hierarchy": "hierarchies",
+    "read_hits": "hits",
+    "save": "model_file",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that reading a file does not wait for the estimators.
+    if name in __all__:
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'dataset')}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
