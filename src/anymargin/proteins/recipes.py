@@ -1,0 +1,103 @@
+"""The model that suits a set of sequences, given the extras that are installed."""
+
+import importlib.util
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from anymargin.kernels import Kernel, Spectrum, parse_kernel
+from anymargin.kernels.sequences.embedding import DEFAULT_MODEL, best_device, load_encoder
+from anymargin.kernels.sequences.residues import alphabet
+from anymargin.kernels.sequences.search import choose_prefilter
+
+_EXTRAS = {"bio": ("pyopal",), "plm": ("torch", "transformers")}
+#: What two cores embed in about a quarter of an hour.
+_EMBEDDED_ON_CPU = 6_000_000
+_PEPTIDE = 40
+_ADD_BIO = "pip install 'anymargin[bio]' adds alignments, which find far more remote homologues"
+_ADD_PLM = "pip install 'anymargin[plm]' adds a protein language model, for some points of accuracy"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Settings for an estimator. None leaves one to the estimator's own rule.
+
+    Attributes
+    ----------
+    kernel, method, C, depth_weight
+        As the estimators take them.
+    search : dict
+        Values of estimator parameters that are worth trying.
+    note : str
+        Which recipe this is, and what an extra would add.
+    """
+
+    kernel: Kernel
+    note: str
+    method: str | None = None
+    C: float | None = None
+    depth_weight: float | None = None
+    search: dict[str, list[Any]] = field(default_factory=dict)
+
+
+def recipe(sequences: Iterable[Any]) -> Recipe:
+    """The best settings for these training strings that the installed extras allow.
+
+    The variable `ANYMARGIN_EXTRAS`, such as "bio" or "none", limits the extras that are used.
+    """
+    strings = [sequence for sequence in sequences if isinstance(sequence, str)]
+    kind = alphabet(strings)
+    if kind == "dna":
+        return _spectra("DNA", [(3, 6), (1, 3), (6, 8)])
+    if kind == "text":
+        return _spectra("Strings", [(1, 3), (3, 5)])
+    if 2 * sum(len(string) < _PEPTIDE for string in strings) > len(strings):
+        return _spectra("Peptides, too short to align", [(1, 3), (1, 2), (3, 4)])
+    return _for_proteins(strings)
+
+
+def _spectra(what: str, ranges: list[tuple[int, int]]) -> Recipe:
+    note = f"{what}: normalised counts of substrings."
+    return Recipe(Spectrum(ranges[0]).normalized(), note, search={"kernel__kernel__k": [*ranges]})
+
+
+def _for_proteins(sequences: list[str]) -> Recipe:
+    # Set here, so that the folds of a set near the limit are searched as the whole of it is.
+    alignment = f"alignment({choose_prefilter('auto', sequences)})"
+    obstacle = _language_model_obstacle(sum(map(len, sequences)))
+    if _has("bio") and obstacle is None:
+        return _voting(f"({alignment} + 0.03)**6 * esm", [])
+    if _has("bio"):
+        return _voting(f"{alignment}**6", [obstacle])
+    if obstacle is None:
+        return _voting("esm(gamma=20) * spectrum(4).normalized()**4", [_ADD_BIO])
+    return _voting("spectrum(5).normalized()**4", [_ADD_BIO, obstacle])
+
+
+def _voting(expression: str, remarks: list[Any]) -> Recipe:
+    note = "".join([f"Proteins: kernel {expression}", *(f"; {remark}" for remark in remarks), "."])
+    return Recipe(parse_kernel(expression), note, method="mmr", C=1.0, depth_weight=2.0)
+
+
+def _has(extra: str) -> bool:
+    allowed = os.environ.get("ANYMARGIN_EXTRAS")
+    if allowed is not None and extra not in allowed.replace(",", " ").split():
+        return False
+    return all(importlib.util.find_spec(module) is not None for module in _EXTRAS[extra])
+
+
+def _language_model_obstacle(residues: int) -> str | None:
+    """Why the language model is left out, or None if it can be used."""
+    if not _has("plm"):
+        return _ADD_PLM
+    try:
+        if residues > _EMBEDDED_ON_CPU and best_device() == "cpu":
+            return (
+                f"the language model is left out, as {residues / 1e6:.0f} million residues are "
+                "slow without a GPU (ask for it with the kernel 'esm')"
+            )
+        load_encoder(DEFAULT_MODEL, "auto", "auto")
+    except (ImportError, ValueError) as error:
+        return f"the language model is left out. {str(error).rstrip('.')}"
+    return None
