@@ -14,7 +14,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 from anymargin._runtime.points import dense
 from anymargin.tables import TableEncoder, TableWarning
-from anymargin.tables.numeric import read_number
+from anymargin.tables.numbers import read_number
 from anymargin.tables.text import words
 
 CSV = """id,Price,zip,sale,made,title,Sequence

@@ -24,6 +24,8 @@ CASES = [
     ("gaps", ["1.5", "NA", "?", " 2 ", None, "n/a"] * 20, "numeric"),
     ("grouped", ["1,234.5", "12", "7.25"] * 40, "numeric"),
     ("comma", ["1,5", "2.000,25", "3"] * 40, "numeric"),
+    ("money", ["$1,200.50", "-$3", "$40"] * 40, "numeric"),
+    ("share", ["5%", "12.5 %", ""] * 40, "numeric"),
     ("remarks", [*map(str, rng.normal(size=N - 1)), "see note"], "numeric"),
     ("day", pd.date_range("2020-01-01", periods=N), "numeric"),
     ("day", [str(day.date()) for day in pd.date_range("2020-01-01", periods=N)], "numeric"),

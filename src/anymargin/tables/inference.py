@@ -9,7 +9,8 @@ import numpy as np
 
 from anymargin._runtime.types import Array
 from anymargin.tables.cells import spell_all, spread
-from anymargin.tables.numeric import best_style, list_width, read_number
+from anymargin.tables.numbers import best_style, read_number
+from anymargin.tables.numeric import list_width
 from anymargin.tables.table import Table, fold, listing
 from anymargin.tables.text import UNSPACED
 

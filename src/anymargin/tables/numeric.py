@@ -1,9 +1,7 @@
 """Columns of numbers, dates or equally long lists of numbers."""
 
-import re
 import warnings
-from collections.abc import Hashable, Sequence
-from datetime import UTC, datetime
+from collections.abc import Hashable
 
 import numpy as np
 
@@ -19,51 +17,7 @@ from anymargin.tables.cells import (
     spell_all,
     spread,
 )
-
-_SECONDS_A_DAY = 86_400
-_PLAIN = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)", re.I | re.A)
-_SPACES = " '\u00a0\u202f"
-_GROUPED = re.compile(rf"[+-]?[1-9]\d{{0,2}}([,{_SPACES}]\d{{3}})+(\.\d+)?", re.A)
-_COMMA = re.compile(rf"[+-]?(\d+|[1-9]\d{{0,2}}([.{_SPACES}]\d{{3}})+)(,\d+)?([eE][+-]?\d+)?", re.A)
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ].*)?", re.A)
-_UNGROUP = str.maketrans("", "", "," + _SPACES)
-_UNCOMMA = str.maketrans(",", ".", "." + _SPACES)
-#: Ways to write a number, the plainest first.
-_STYLES = ("plain", "thousands", "decimal comma", "date")
-
-
-def read_number(text: str, style: str = "plain") -> float | None:
-    """The number that `text` spells, or None. A date is its days since 1970."""
-    if style == "date":
-        return _read_date(text)
-    text = text.replace("\u2212", "-")
-    if style == "thousands" and _GROUPED.fullmatch(text):
-        return float(text.translate(_UNGROUP))
-    if style == "decimal comma" and _COMMA.fullmatch(text):
-        return float(text.translate(_UNCOMMA))
-    return float(text) if _PLAIN.fullmatch(text) else None
-
-
-def _read_date(text: str) -> float | None:
-    try:
-        moment = datetime.fromisoformat(text) if _DATE.fullmatch(text) else None
-    except ValueError:
-        return None
-    if moment is None:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / _SECONDS_A_DAY
-
-
-def best_style(texts: Sequence[str]) -> tuple[str, float]:
-    """The style that reads most of `texts` as numbers, and the share that it reads."""
-    best, most = "plain", 0
-    for style in _STYLES:
-        read = sum(read_number(text, style) is not None for text in texts)
-        if read > most:
-            best, most = style, read
-        if most == len(texts):
-            break
-    return best, most / max(len(texts), 1)
+from anymargin.tables.numbers import best_style, parse_number, read_number
 
 
 def list_width(cells: Array) -> int:
@@ -132,9 +86,9 @@ class NumericColumn:
         if _plain_floats(cells) is not None:
             return "plain"
         texts = [text for text in dict.fromkeys(spell_all(cells)) if text]
-        style, share = best_style(texts)
+        style = best_style(texts)[0]
         commas = [text for text in texts if "," in text]
-        if style == "thousands" and commas and share == 1 and all(map(_COMMA.fullmatch, texts)):
+        if style == "thousands" and all(parse_number(text, ",") is not None for text in texts):
             warnings.warn(
                 f"In the column {self.name!r}, {commas[0]!r} is read as "
                 f"{read_number(commas[0], style):g}. If that is a decimal comma, convert the "
