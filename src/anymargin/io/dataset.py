@@ -11,10 +11,10 @@ from anymargin._runtime.types import Array
 from anymargin.io import roles
 from anymargin.io.formats import read_blocks
 from anymargin.io.hierarchies import read_hierarchy
-from anymargin.io.layout import NUMERIC, Layout, stack_inputs, strings_of
+from anymargin.io.layout import Layout, stack_inputs, strings_of
 from anymargin.io.problems import DataError, listed, notice, shown
 from anymargin.io.rows import Dialect, Rows, join
-from anymargin.io.targets import TASKS, Target, fit_hierarchy, infer_target, unlabelled
+from anymargin.io.targets import TASKS, fit_hierarchy, infer_target, unlabelled
 from anymargin.outputs.hierarchy import Hierarchy
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -112,7 +112,8 @@ def read(
     hierarchy : Hierarchy or path, optional
         The taxonomy, or a file for `read_hierarchy`.
     columns : dict, optional
-        Kinds that override the inferred ones: "numeric", "categorical", "text" or "sequence".
+        Kinds that override the inferred ones: "numeric", "categorical", "text", "sequence", "id"
+        or "ignore".
     identifier, group : str, optional
         The column that names the rows, and one that marks replicates. Neither is an input.
     labels : path, optional
@@ -154,17 +155,21 @@ def read(
     if hierarchy is not None and not isinstance(hierarchy, Hierarchy):
         hierarchy = read_hierarchy(hierarchy, separator=separator, encoding=encoding)
     if layout is None:
-        layout, files = _infer_roles(files, target, _listed(drop), identifier, group, columns or {})
+        wanted = roles.Wanted(
+            None if target is None else _listed(target), _listed(drop), identifier, group, columns
+        )
+        layout, files = roles.infer_layout(files, wanted)
         if names := layout.target.names if layout.target else []:
             chosen = None if task == "auto" else task
             found = infer_target([(rows, names) for rows in files], chosen, separator, hierarchy)
             layout = replace(layout, target=found)
     else:
-        files = [_adopted(rows, layout) for rows in files]
+        files = [roles.adopted(rows, layout) for rows in files]
     files = [_labelled(rows, layout, skip_unlabelled) for rows in files]
-    data = _assemble(files, layout, decimal, group)
+    X = stack_inputs([layout.inputs(rows, decimal) for rows in files])
     if like is None:
-        data = _settle(data, files)
+        X, layout = roles.settle_kinds(X, layout, files, columns or {})
+    data = _assemble(X, files, layout, decimal, group)
     hierarchy = hierarchy or files[0].origin.hierarchy
     if hierarchy is not None and data.task == "hierarchy" and data.y is not None:
         assert layout.target is not None
@@ -181,7 +186,7 @@ def read_batches(path: Path, like: Any, **dialect: Any) -> Iterator[tuple[Datase
     layout = layout_of(like)
     settings = _checked(Dialect(**dialect, expected=tuple(layout.columns)))
     for block in read_blocks(os.fspath(path), settings):
-        rows = _adopted(block, layout)
+        rows = roles.adopted(block, layout)
         X, ids = layout.inputs(rows, settings.decimal), _ids(rows, layout)
         yield Dataset(X, None, ids, None, None, layout), rows.origin.share
 
@@ -210,11 +215,6 @@ def _whole(path: str, dialect: Dialect, expected: list[str]) -> Rows:
     return join(list(read_blocks(path, _checked(replace(dialect, expected=tuple(expected))))))
 
 
-def _adopted(rows: Rows, layout: Layout) -> Rows:
-    roles.spread_vectors(rows, [*layout.columns, *(layout.target.names if layout.target else [])])
-    return layout.adopt(rows)
-
-
 def _attach_labels(files: list[Rows], path: str, target: list[str], dialect: Dialect) -> None:
     """Give the files' rows, in order, the target columns of another file."""
     count, plain = sum(map(len, files)), Dialect(encoding=dialect.encoding)
@@ -237,76 +237,6 @@ def _attach_labels(files: list[Rows], path: str, target: list[str], dialect: Dia
             rows.origin.headerless = False
         rows.cells |= {n: source.column(c)[start : start + len(rows)] for n, c in renamed.items()}
         rows.origin.targets, start = list(renamed), start + len(rows)
-
-
-def _infer_roles(
-    files: list[Rows],
-    target: Names,
-    drop: list[str],
-    identifier: str | None,
-    group: str | None,
-    columns: Mapping[str, str],
-) -> tuple[Layout, list[Rows]]:
-    """A layout whose target's task is still open, and the files with the first one's names."""
-    first = files[0]
-    dropped = roles.select(first, drop, "--drop")
-    targets = roles.select(first, _listed(target), "--target")
-    targets = roles.default_targets(first, dropped) if target is None else targets
-    if identifier is not None:
-        identifier = roles.select(first, [identifier], "--id")[0]
-    groups = roles.select(first, _listed(group), "--group")
-    given = {
-        n: kind for key, kind in columns.items() for n in roles.select(first, [key], "--column")
-    }
-    aside = {*dropped, *targets, *groups, *first.origin.targets[: bool(first.origin.content)]}
-    roles.spread_vectors(first, [*aside, *given])
-    names = [name for name in first.columns if name not in aside]
-    identifier = identifier or roles.named_identifier(first, [n for n in names if n not in given])
-    names = [name for name in names if name != identifier]
-    layout = Layout(
-        "table",
-        dict.fromkeys(names, roles.STRINGS),
-        Target(targets, "class") if targets else None,
-        identifier,
-        first.columns,
-    )
-    files = [first, *(_adopted(rows, layout) for rows in files[1:])]
-    for rows in files[1:]:
-        if absent := [name for name in [*targets, *names] if name not in set(rows.columns)][:9]:
-            raise DataError(
-                f"{rows.origin.name}: lacks {listed(absent)} of {first.origin.name}. Several files "
-                "are joined row-wise and need the same columns; for a file of labels use --labels."
-            )
-        if extra := sorted(set(rows.columns) - set(first.columns)):
-            notice(f"{rows.origin.name}: left out {listed(extra)}, which the first file lacks.")
-    return _contained(replace(layout, columns=roles.first_kinds(files, names, given)), files), files
-
-
-def _contained(layout: Layout, files: list[Rows]) -> Layout:
-    """Choose what holds the inputs."""
-    first = files[0]
-    if first.origin.indexed:
-        matrices = [rows.matrix for rows in files if rows.origin.indexed]
-        base = int(all(matrix.indices.min(initial=1) > 0 for matrix in matrices))
-        width = max(matrix.shape[1] for matrix in matrices) - base
-        if width:
-            return replace(layout, container="indexed", width=width, index_base=base)
-    elif first.matrix is not None and not first.names:
-        return replace(layout, container="matrix", width=first.matrix.shape[1], columns={})
-    if not layout.columns:
-        raise DataError(
-            f"{first.origin.name}: has no input columns besides {listed(first.columns)}. "
-            "Check --target and --drop, or give --delimiter."
-        )
-    numeric = set(layout.columns.values()) == {NUMERIC}
-    if first.origin.headerless and numeric and layout.target is None:
-        return replace(layout, container="matrix", width=len(layout.columns), columns={})
-    sparse = numeric and first.names.keys() >= layout.columns.keys()
-    if sparse and all(
-        rows.matrix is None or not np.isnan(rows.matrix.data).any() for rows in files
-    ):
-        return replace(layout, container="sparse")
-    return layout
 
 
 def _has_target(rows: Rows, layout: Layout) -> bool:
@@ -334,13 +264,13 @@ def _labelled(rows: Rows, layout: Layout, skip: bool) -> Rows:
 
 
 def _ids(rows: Rows, layout: Layout) -> Array | None:
-    name = layout.identifier if layout.identifier in rows.columns else None
-    name = name or roles.plain_identifier(rows, layout)
+    name = roles.identifier_in(rows, layout)
     return None if name is None else rows.text(name).astype(object)
 
 
-def _assemble(files: list[Rows], layout: Layout, decimal: str | None, group: str | None) -> Dataset:
-    X = stack_inputs([layout.inputs(rows, decimal) for rows in files])
+def _assemble(
+    X: Any, files: list[Rows], layout: Layout, decimal: str | None, group: str | None
+) -> Dataset:
     has = [_has_target(rows, layout) for rows in files]
     if any(has) and not all(has):
         name = files[has.index(False)].origin.name
@@ -361,11 +291,3 @@ def _groups(rows: Rows, group: str) -> Array:
     for row in np.flatnonzero(rows.text(name) == "")[:1]:
         raise DataError(f"{rows.place(row)}: the group {shown(name)} is empty. Fill it in.")
     return strings_of(rows, name)
-
-
-def _settle(data: Dataset, files: list[Rows]) -> Dataset:
-    """Complete the layout with the number format and the kinds of the string columns."""
-    origin = files[0].origin
-    marks = set(origin.marks.values())
-    decimal = marks.pop() if len(marks) == 1 else None
-    return replace(data, layout=replace(data.layout, delimiter=origin.delimiter, decimal=decimal))

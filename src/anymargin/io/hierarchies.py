@@ -44,7 +44,7 @@ def read_hierarchy(
     name = display_name(os.fspath(path))
     with open_bytes(os.fspath(path)) as stream:
         numbered = list(enumerate(map(str.strip, text_lines(stream, name, encoding)), 1))
-    numbered = [(number, line) for number, line in numbered if line and line[0] != "#"]
+    numbered = [(number, line) for number, line in numbered if line and line[0] not in "#`"]
     lines = [line for _, line in numbered]
     if not lines:
         raise DataError(f"{name}: is empty. List one parent and child, or one path, on each line.")
@@ -57,7 +57,9 @@ def read_hierarchy(
     )
     if delimiter is None and used in (None, ".") and all(" " in line for line in lines):
         return _from_table(name, [(number, line.split()) for number, line in numbered])
-    if delimiter is None or (used == separator is not None and delimiter not in lines[0]):
+    # Names in a list of paths may hold commas, each followed by a space.
+    prose = delimiter == "," and all(line.count(",") == line.count(", ") for line in lines)
+    if delimiter is None or (prose and used is not None and used in (separator, " > ")):
         lines = lines[1:] if _PATH.fullmatch(lines[0]) else lines
         paths = [split(_unquoted(line), used) if used else [line] for line in lines]
         return from_paths(name, paths, used)

@@ -4,11 +4,6 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-#: One Enzyme Commission number: complete, partial (1.1.-.-) or preliminary (1.1.1.n2).
-EC_NUMBER = re.compile(r"[1-7]\.(?:\d+|-)\.(?:\d+|-)\.(?:n?\d+|n|-)")
-#: The label of a protein that is not an enzyme.
-BACKGROUND = "none"
-
 
 def split(text: str, separator: str) -> list[str]:
     """The parts of `text`, where a backslash before the separator makes it part of a name."""

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,7 +10,7 @@ import scipy.sparse as sp
 from anymargin._runtime.types import Array
 from anymargin.io.numbers import numbers_of
 from anymargin.io.problems import DataError, listed, notice, shown
-from anymargin.io.rows import TEXT, Rows, stack
+from anymargin.io.rows import TEXT, Rows, object_column, stack
 from anymargin.io.targets import Target, outputs_of
 
 NUMERIC = "numeric"
@@ -25,6 +26,10 @@ class Layout:
     columns: dict[str, str] = field(default_factory=dict)
     target: Target | None = None
     identifier: str | None = None
+    #: Columns that look like identifiers or are empty, and so are no inputs.
+    aside: list[str] = field(default_factory=list)
+    #: Numeric columns that stay strings, since `anymargin.tables` reads them: dates, say.
+    verbatim: list[str] = field(default_factory=list)
     #: All the file's columns in order, by which one without a header is read.
     header: list[str] = field(default_factory=list)
     width: int | None = None
@@ -41,6 +46,11 @@ class Layout:
     def from_dict(cls, data: dict[str, Any]) -> "Layout":
         """The inverse of `to_dict`."""
         return cls(**{**data, "target": data.get("target") and Target(**data["target"])})
+
+    @property
+    def floats(self) -> list[str]:
+        """The columns that are read as numbers."""
+        return [n for n, kind in self.columns.items() if kind == NUMERIC and n not in self.verbatim]
 
     def adopt(self, rows: Rows) -> Rows:
         """The rows with this layout's column names, wherever they have such a column."""
@@ -105,7 +115,7 @@ class Layout:
         return y[:, 0] if len(names) == 1 else y
 
     def _numeric(self, rows: Rows) -> list[str]:
-        return [n for n, kind in self.columns.items() if kind == NUMERIC and n in rows.cells]
+        return [name for name in self.floats if name in rows.cells]
 
     def _check_columns(self, rows: Rows) -> None:
         present = set(rows.columns)
@@ -122,9 +132,9 @@ class Layout:
     def _table(self, rows: Rows, decimal: str | None) -> Any:
         import pandas as pd
 
-        data, peers = {}, self._numeric(rows)
-        for name, kind in self.columns.items():
-            if kind == NUMERIC:
+        data, peers, floats = {}, self._numeric(rows), set(self.floats)
+        for name in self.columns:
+            if name in floats:
                 remedy = (
                     "Correct it or leave the cell empty. If the column is not numeric, "
                     f"fit with --column {shown(name + '=categorical')}."
@@ -176,11 +186,8 @@ class Layout:
 
 
 def strings_of(rows: Rows, name: str) -> Array:
-    """A column as Python strings, None where empty."""
-    text = rows.text(name)
-    strings = text.astype(object)
-    strings[text == ""] = None
-    return strings
+    """A column as Python strings, None where empty. Accents are composed, as macOS may not."""
+    return object_column([normalize("NFC", cell) or None for cell in rows.text(name).tolist()])
 
 
 def _finite(rows: Rows, matrix: Any) -> Any:

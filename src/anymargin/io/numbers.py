@@ -1,7 +1,6 @@
 """Numbers as people write them: decimal commas, thousands marks, currency, words for "missing"."""
 
 import re
-import unicodedata
 from collections.abc import Collection
 
 import numpy as np
@@ -9,49 +8,11 @@ import numpy as np
 from anymargin._runtime.types import Array
 from anymargin.io.problems import DataError, notice, shown
 from anymargin.io.rows import Rows
+from anymargin.tables import MISSING
+from anymargin.tables.numbers import parse_number
 
-MISSING = frozenset(
-    ["", "?", "-", "--", "\u2013", "\u2014", ".", "na", "n/a", "n.a.", "nan", "-nan", "<na>"]
-    + ["null", "none", "nil", "missing", "unknown", "\\n", "#n/a", "#na", "#div/0!", "#value!"]
-    + ["#ref!", "#num!", "#null!", "#name?"]
-)
-
-_CURRENCY = re.compile(r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹]$")
 _UNCLEAR = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _FIRST_DIGIT = re.compile(r"\D{0,4}\d")
-
-
-def _grammar(mark: str, other: str) -> re.Pattern[str]:
-    grouped = (
-        rf"[1-9]\d{{0,2}}(?P<by>[{other} '\u2019])\d{{3}}(?:(?P=by)\d{{3}})*"
-        rf"|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"
-    )
-    return re.compile(rf"[+-]?(?:(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?")
-
-
-_GRAMMAR = {".": _grammar(".", ","), ",": _grammar(",", ".")}
-_TO_PLAIN = {
-    ".": str.maketrans("", "", ", '\u2019"),
-    ",": str.maketrans(",", ".", ". '\u2019"),
-}
-
-
-def parse_number(text: str, mark: str) -> float | None:
-    """The number that `text` spells with this decimal mark: NaN if missing, None if no number."""
-    if text.casefold() in MISSING:
-        return np.nan
-    if len(text) > 400:
-        return None
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2013", "-")
-    if text.startswith("(") and text.endswith(")"):
-        text = "-" + text[1:-1]
-    text, percent = _CURRENCY.sub(r"\1", text), text.endswith("%")
-    if percent:
-        text = text[:-1].rstrip() + "e-2"
-    if _GRAMMAR[mark].fullmatch(text):
-        return float(text.translate(_TO_PLAIN[mark]))
-    return float(text) if text.casefold().lstrip("+-") in ("inf", "infinity") else None
 
 
 def is_number(text: str) -> bool:

@@ -10,11 +10,13 @@ import numpy as np
 
 from anymargin._runtime.types import Array
 from anymargin.io.hierarchies import SEPARATORS, check_depth
-from anymargin.io.labels import BACKGROUND, EC_NUMBER, split
-from anymargin.io.numbers import MISSING, has_leading_zeros, is_number, looks_numeric, parse_number
+from anymargin.io.labels import split
+from anymargin.io.numbers import has_leading_zeros, is_number, looks_numeric, parse_number
 from anymargin.io.problems import DataError, listed, shown
 from anymargin.io.rows import Rows, as_text, object_column
 from anymargin.outputs.hierarchy import Hierarchy
+from anymargin.proteins.ec import EC_NUMBER, is_ec_numbers
+from anymargin.tables import MISSING
 
 TASKS = ("class", "labels", "hierarchy", "regression")
 
@@ -73,7 +75,7 @@ def infer_target(
         )
         if path is not None:
             path = replace(path, label_separator=between)
-            several = any(len(_deepest(group, path, "")) > 1 for group in groups)
+            several = any(type(outputs_of(*file, path)[0]) is set for file in files if several)
             return replace(path, several=several)
     if task == "labels" or several:
         return Target(names, "labels", label_separator=between, several=True)
@@ -140,10 +142,8 @@ def _of_paths(
     """The target as nodes of a hierarchy, or None if nothing suggests one."""
     if any(isinstance(label, tuple) for label in labels):
         return Target(names, "hierarchy", separator or "/", tuples=True)
-    enzymes = [label for label in labels if label != BACKGROUND]
-    if enzymes and separator in (None, "."):
-        if sum(bool(EC_NUMBER.fullmatch(label)) for label in enzymes) > 0.9 * len(enzymes):
-            return Target(names, "hierarchy", ".", enzymes=True)
+    if separator in (None, ".") and is_ec_numbers(labels):
+        return Target(names, "hierarchy", ".", enzymes=True)
     if separator is None and given is not None and given.by_path:
         separator = given.separator if any(f"{given.separator}" in x for x in labels) else None
     if separator is None and not (given is not None and all(x in given for x in labels)):
@@ -221,7 +221,7 @@ def _output(cell: Any, target: Target, place: str) -> Any:
         return cell[0] if isinstance(cell, tuple) else cell
     between = target.label_separator or (";" if target.enzymes else None)
     nodes = _deepest(_labels(cell, between), target, place)
-    return nodes[0] if len(nodes) == 1 else frozenset(nodes)
+    return frozenset(nodes) if len(nodes) > 1 else next(iter(nodes), None)
 
 
 def _deepest(labels: list[Any], target: Target, place: str) -> list[Any]:
@@ -233,8 +233,8 @@ def _deepest(labels: list[Any], target: Target, place: str) -> list[Any]:
         for x in labels
     ]
     for label, path in zip(labels, paths, strict=True):
-        check_depth(place or "The target", len(path))
-        if place and not all(path):
+        check_depth(place, len(path))
+        if not all(path):
             raise DataError(
                 f"{place}: the path {shown(label)} has an empty name. "
                 "Correct it, or give another --separator."
@@ -286,7 +286,8 @@ def unlabelled(rows: Rows, names: list[str], target: Target) -> Array:
     if target.task == "regression":
         gaps = [[cell.casefold() in MISSING for cell in rows.text(name).tolist()] for name in names]
         return np.any(gaps, axis=0)
-    return np.all([rows.text(name) == "" for name in names], axis=0)
+    blank = " " + (target.label_separator or "")
+    return np.all([np.strings.strip(rows.text(name), blank) == "" for name in names], axis=0)
 
 
 def fit_hierarchy(hierarchy: Hierarchy, target: Target, y: Array) -> Hierarchy:

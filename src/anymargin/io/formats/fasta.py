@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from anymargin.io.labels import EC_NUMBER
 from anymargin.io.problems import MAX_LINE, DataError, shown
 from anymargin.io.rows import Dialect, Origin, Rows, blocks, text_columns
 from anymargin.io.streams import Stream, text_lines
+from anymargin.proteins.ec import EC_NUMBER
 
 _EC = re.compile(rf"(?<![\w.])(?:EC)?({EC_NUMBER.pattern})(?![\w]|\.\d)")
 _TAGGED = re.compile(r"\b(?:label|class)=(\S+)", re.I)

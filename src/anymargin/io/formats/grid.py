@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 
-from anymargin.io.numbers import MISSING, is_number
+from anymargin.io.numbers import is_number
 from anymargin.io.problems import MAX_COLUMNS, DataError, notice, shown
 from anymargin.io.rows import Dialect, Origin, Rows, blocks, name_key, text_columns
+from anymargin.tables import MISSING
 
 Record = tuple[int, list[str]]
 
 SAMPLE = 100
+_NO_UNIT = re.compile(r"-|\(.*\)|\[.*\]")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
 
 
@@ -30,6 +32,8 @@ def read_grid(
         notice(f"{origin.name}: left out {span}, above the table. If wrong, give --header LINE.")
     origin.headerless = not headed
     names = _names(sample[start:], origin)
+    if headed and _is_units([cells for _, cells in sample[start + 1 : start + 3]]):
+        notice(f"{origin.name}: left out {origin.unit} {sample.pop(start + 1)[0]}, a row of units.")
     body = _fitted(chain(sample[start + headed :], records), len(names), origin, ragged)
     for lines, cells in blocks(body):
         yield Rows(origin, lines, text_columns(names, cells))
@@ -101,6 +105,8 @@ def _below_titles(rows: list[list[str]]) -> int:
         filled, following = sum(map(bool, row)), rows[start + 1 : start + 3]
         unnamed_index = filled == width - 1 and not row[0]
         comment = row[0].startswith("#") and len(row) != len(rows[-1])
+        if _used(row) == width > 2 and any(map(is_number, row)):
+            return start
         if following and (comment or (filled <= width / 2 and not unnamed_index)):
             continue
         if following and filled < width and not unnamed_index and _is_fuller_header(following):
@@ -136,6 +142,17 @@ def _is_header(first: list[str], below: list[list[str]]) -> bool:
     return len(words) >= len(numbers) or (bool(words) and rising)
 
 
+def _is_units(rows: list[list[str]]) -> bool:
+    """Whether the first row has units above the second's numbers, and nothing above the rest."""
+    if len(rows) < 2 or any(is_number(cell.strip()) for cell in rows[0]):
+        return False
+    pairs = [(a.strip(), b.strip()) for a, b in zip(*rows, strict=False)]
+    units = [unit for unit, below in pairs if unit and is_number(below)]
+    rest = [cell for cell, below in pairs if cell and not is_number(below)]
+    real = all(len(unit) < 16 and (unit == "-" or unit.casefold() not in MISSING) for unit in units)
+    return len(units) > 1 and real and all(map(_NO_UNIT.fullmatch, rest))
+
+
 def _rises(left: str, right: str) -> bool:
     return (len(left), left) < (len(right), right)
 
@@ -145,10 +162,11 @@ def _names(table: list[Record], origin: Origin) -> list[str]:
     width = max(_used(cells), *(min(_used(row), len(cells)) for _, row in table))
     if origin.headerless:
         return [f"x{position + 1}" for position in range(width)]
-    names = [cell.strip() or f"column {i + 1}" for i, cell in enumerate(cells[:width])]
-    if len(table) > 1 and all(len(row) == len(cells) + 1 and row[-1] for _, row in table[1:]):
-        if len({row[0] for _, row in table[1:]}) == len(table) - 1 and table[1][1][0] == "1":
-            names = ["column 0", *names]  # R's write.table does not name its row numbers.
+    names = [cell.strip() or f"Unnamed: {i}" for i, cell in enumerate(cells[:width])]
+    body = [row for _, row in table[1:]]
+    numbered = all(len(row) == len(cells) + 1 and row[0] == str(i) for i, row in enumerate(body, 1))
+    if len(body) > 1 and numbered and any(row[-1] for row in body):
+        names = ["row", *names]  # R's write.table does not name its row numbers.
     for name, count in Counter(names).items():
         if count > 1:
             raise DataError(

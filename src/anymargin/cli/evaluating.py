@@ -1,0 +1,123 @@
+"""The `evaluate` command."""
+
+import json
+import math
+from dataclasses import replace
+from typing import Any
+
+from anymargin import metrics
+from anymargin._runtime.progress import progress_bar
+from anymargin.cli import enzymes
+from anymargin.cli.describing import label_counts, table_of
+from anymargin.cli.loading import row_names
+from anymargin.cli.messages import data_rows_named, on_terminal, say
+from anymargin.cli.models import layout_for, open_model, source_of
+from anymargin.cli.options import Reading
+from anymargin.cli.training import inputs
+from anymargin.io.atomic import check_writable
+from anymargin.io.dataset import Dataset, read
+from anymargin.io.layout import Layout
+from anymargin.io.problems import DataError, listed
+from anymargin.io.rows import object_column
+from anymargin.report import require_matplotlib, write_report
+
+_TITLES = {
+    "error": "Error",
+    "micro_f1": "Micro-F1",
+    "precision": "Precision",
+    "recall": "Recall",
+    "symmetric_difference": "Wrong labels",
+    "auprc": "AU(PRC)",
+    "r2": "R²",
+}
+_PERCENT = ("error", "micro_f1", "precision", "recall")
+
+
+def run(
+    model_path: str,
+    path: str,
+    as_json: bool,
+    report: str | None,
+    labels: str | None,
+    skip_unlabelled: bool,
+    reading: Reading,
+) -> None:
+    """Print the model's figures on a labelled file, and write the report if asked."""
+    if report is not None:
+        check_writable(report, [model_path, path, *filter(None, [labels])])
+        require_matplotlib()
+    model = open_model(model_path)
+    source = source_of(model)
+    keywords = {**reading.keywords("test"), "labels": labels, "skip_unlabelled": skip_unlabelled}
+    data = _labelled(path, model, keywords)
+    if source.get("proteins"):
+        enzymes.check_sequences(data, path)
+    _note_new_labels(data, source.get("labels"))
+    X = inputs(data, source.get("pairwise", False))
+    with progress_bar("Evaluating", on_terminal()), data_rows_named(path):
+        figures = metrics.evaluate(model, X, data.y)
+        if report is not None:
+            write_report(model, X, data.y, report, ids=row_names(data))
+    print(to_json(figures) if as_json else table_of({"Rows": f"{len(data):,}", **spelt(figures)}))
+    if report is not None:
+        say(f"Wrote {report}.")
+
+
+def _labelled(path: str, model: Any, keywords: dict[str, Any]) -> Dataset:
+    layout = layout_for(model)
+    if not source_of(model):
+        return _for_python_model(path, model, layout, keywords)
+    data = read(path, like=layout, **keywords)
+    if data.y is None:
+        raise DataError(
+            f"{path}: lacks the target {listed(data.targets)}. Add it, give it with --labels, "
+            "or use `anymargin predict`."
+        )
+    return data
+
+
+def _for_python_model(path: str, model: Any, layout: Layout, keywords: dict[str, Any]) -> Dataset:
+    """The target is found as `fit` would find it, and its text matched to the model's labels."""
+    assert layout.target is not None
+    found = read(path, task=layout.target.task, separator=layout.target.separator, **keywords)
+    if found.y is None or set(found.targets) & set(layout.columns):
+        raise DataError(f"{path}: has no target column. Add one, or give it with --labels.")
+    data = read(path, like=replace(layout, target=found.layout.target), **keywords)
+    known = {str(label): label for label in getattr(model, "classes_", [])}
+    if data.task == "class":
+        return replace(data, y=object_column([known.get(label, label) for label in data.y]))
+    if data.task == "labels":
+        return replace(data, y=object_column([{known.get(x, x) for x in row} for row in data.y]))
+    return data
+
+
+def _note_new_labels(data: Dataset, known: dict[str, int] | None) -> None:
+    if known and (new := [label for label in label_counts(data) if label not in known]):
+        say(f"note: no training row has the label(s) {listed(new, 5)}.")
+
+
+def to_json(figures: dict[str, Any]) -> str:
+    """The figures as strict JSON, in which an undefined one is null."""
+    return json.dumps(_finite(figures), allow_nan=False)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _finite(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def spelt(figures: dict[str, Any], spreads: dict[str, float] | None = None) -> dict[str, str]:
+    """The figures for people, with their standard deviations if given."""
+    lines = {}
+    for name, value in figures.items():
+        style = ".2%" if name in _PERCENT else ".4g"
+        text = ", ".join(f"{x:{style}}" for x in (value if isinstance(value, list) else [value]))
+        if spreads is not None and name in spreads:
+            text += f" ± {spreads[name]:{style}}"
+        if name == "symmetric_difference":
+            text += " for each row, extra or missing"
+        lines[_TITLES.get(name, name.replace("_", " ").capitalize())] = text
+    return lines

@@ -1,0 +1,76 @@
+"""The `fit` command."""
+
+import time
+from typing import Any
+
+from anymargin import __version__, proteins
+from anymargin.cli import enzymes
+from anymargin.cli.describing import data_facts, label_counts, model_facts, table_of
+from anymargin.cli.loading import training_data
+from anymargin.cli.messages import counted, data_rows_named, say
+from anymargin.cli.models import open_model
+from anymargin.cli.options import Reading, Roles, Settings
+from anymargin.cli.training import Plan, make_plan, train
+from anymargin.io.atomic import check_writable
+from anymargin.io.dataset import Dataset
+from anymargin.io.model_file import save
+from anymargin.io.problems import listed
+from anymargin.proteins.ec import BACKGROUND
+
+
+def run(paths: list[str], output: str, roles: Roles, settings: Settings, reading: Reading) -> None:
+    """Train on the files, print what was inferred and chosen, and save the model."""
+    others = filter(None, [roles.hierarchy, roles.labels, roles.background])
+    check_writable(output, [*paths, *others])
+    earlier = None if settings.like is None else open_model(settings.like)
+    data = training_data(paths, roles, reading, earlier)
+    labels = label_counts(data)
+    print(table_of(data_facts(data.layout, len(data), labels, data.hierarchy)), flush=True)
+    if earlier is not None and data.task != "regression":
+        print(table_of(_changes(earlier.source_["labels"], labels)), flush=True)
+    plan = make_plan(data, settings, earlier)
+    if plan.note:
+        say(plan.note)
+    started = time.perf_counter()
+    with data_rows_named(", ".join(paths)):
+        model, tuned = train(plan, data, settings)
+    model.source_ = _source(data, plan, labels, paths, tuned)
+    save(model, output)
+    print(table_of(model_facts(model)))
+    if enzymes.is_enzyme_data(data.layout) and BACKGROUND not in labels:
+        say(f"note: {proteins.ASSUMES_ENZYME}")
+    say(f"Trained in {time.perf_counter() - started:.1f} s. Wrote {output}.")
+
+
+def _changes(before: dict[str, int], after: dict[str, int]) -> dict[str, str]:
+    added, removed = sorted(after.keys() - before.keys()), sorted(before.keys() - after.keys())
+    return {
+        f"Labels {what}": f"{counted(len(found), 'label')}: {listed(found, 100)}"
+        if found
+        else "none"
+        for what, found in (("added", added), ("removed", removed))
+    }
+
+
+def _source(
+    data: Dataset, plan: Plan, labels: dict[str, int], paths: list[str], tuned: Any
+) -> dict[str, Any]:
+    """What the other commands need to know about the training files."""
+    sequences = enzymes.sequences_of(data) if enzymes.sequence_column(data.layout) else None
+    if sequences is not None and proteins.alphabet(sequences) != "protein":
+        sequences = None
+    search = None
+    if tuned is not None:
+        search = {"candidates": len(tuned.cv_results_["params"]), "score": float(tuned.best_score_)}
+    return {
+        "version": __version__,
+        "files": paths,
+        "rows": len(data),
+        "layout": data.layout.to_dict(),
+        "labels": labels,
+        "ids": None if data.ids is None else data.ids.tolist(),
+        "proteins": sequences,
+        "pairwise": plan.pairwise,
+        "given_hierarchy": data.hierarchy is not None,
+        "search": search,
+    }

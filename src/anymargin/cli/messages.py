@@ -1,0 +1,76 @@
+"""What the command line says on standard error, and how it ends."""
+
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+USAGE_ERROR = 2
+_SAME_KIND_LIMIT = 10
+
+
+def say(message: str) -> None:
+    """Write a line to standard error."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def on_terminal() -> bool:
+    """Whether someone is watching, so that progress is worth showing."""
+    return sys.stderr.isatty()
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, as in "1 row" and "1,200 rows"."""
+    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    """Show each warning once, as one line, and end a user's mistake with status 2."""
+    seen: dict[Any, set[str]] = {}
+
+    def show(message: Any, category: type, filename: str, line: int, *rest: Any) -> None:
+        kind = "note" if category.__name__ == "DataWarning" else "warning"
+        earlier, text = seen.setdefault((filename, line), set()), " ".join(str(message).split())
+        if text not in earlier and len(earlier) < _SAME_KIND_LIMIT:
+            earlier.add(text)
+            say(f"{kind}: {text}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = show  # type: ignore[assignment]
+        try:
+            yield
+            sys.stdout.flush()
+        except BrokenPipeError:  # As after `| head`; Python would complain again when it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        except MemoryError as error:
+            _fail(f"Out of memory. {error} Try fewer rows or a smaller --max-memory.")
+        except (ValueError, ImportError) as error:
+            _fail(str(error))
+
+
+@contextmanager
+def data_rows_named(path: str, start: int = 0) -> Iterator[None]:
+    """Estimators count the rows that they are given from 0; people count a file's from 1."""
+    try:
+        yield
+    except ValueError as error:
+        text, found = re.subn(
+            r"\bat row (\d+)", lambda row: f"in data row {start + int(row[1]) + 1}", str(error)
+        )
+        if not found:
+            raise
+        raise ValueError(f"{path}: {text}") from None
+
+
+def _fail(message: str) -> NoReturn:
+    say(f"error: {message}")
+    sys.exit(USAGE_ERROR)

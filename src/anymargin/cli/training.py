@@ -1,0 +1,102 @@
+"""From a data set and the options to a fitted estimator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.base import clone
+
+from anymargin import estimators, kernels, proteins
+from anymargin.cli import enzymes
+from anymargin.cli.messages import on_terminal
+from anymargin.cli.options import Settings
+from anymargin.io.dataset import Dataset
+
+ESTIMATORS = {
+    "class": "Classifier",
+    "labels": "MultilabelClassifier",
+    "hierarchy": "HierarchicalClassifier",
+    "regression": "Regressor",
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An unfitted estimator and how to tune it."""
+
+    estimator: Any
+    tune: bool
+    #: Whether the inputs are a matrix of similarities or distances to the training rows.
+    pairwise: bool = False
+    note: str | None = None
+
+
+def make_plan(data: Dataset, settings: Settings, earlier: Any = None) -> Plan:
+    """Start from the `earlier` model, a recipe for sequences or the defaults; apply the options."""
+    assert data.task is not None
+    note, pairwise = None, False
+    if earlier is not None:
+        estimator, pairwise = clone(earlier), bool(earlier.source_.get("pairwise"))
+    else:
+        estimator = getattr(estimators, ESTIMATORS[data.task])()
+        estimator.set_params(calibrate=data.task != "regression")
+    kernel = settings.kernel
+    if earlier is None and kernel is None and (kernel := _kind_of_matrix(data)):
+        what = "distances" if kernel == "distance" else "similarities"
+        note = f"The inputs are a square, symmetric matrix, taken as {what}; --kernel overrides."
+    if earlier is None and enzymes.sequence_column(data.layout):
+        note = _follow_recipe(estimator, data, kernel)
+    if kernel is not None:
+        distances = kernel.strip().lower() == "distance"
+        estimator.set_params(kernel=kernels.Distance("precomputed") if distances else kernel)
+        pairwise = distances or "precomputed" in kernel.lower()
+    given = {"method": settings.method, "C": settings.C, "gamma": settings.gamma}
+    given |= {"n_jobs": settings.jobs, "max_memory": settings.max_memory}
+    estimator.set_params(**{name: value for name, value in given.items() if value is not None})
+    estimator.set_params(random_state=settings.seed, verbose=False)
+    table = data.layout.container == "table" and not pairwise
+    estimator.set_params(columns=dict(data.columns) if table else None)
+    if data.task == "hierarchy":
+        estimator.set_params(hierarchy=data.hierarchy, separator=data.separator)
+    return Plan(estimator, earlier is None and not settings.no_tune, pairwise, note)
+
+
+def _kind_of_matrix(data: Dataset) -> str | None:
+    X = data.X
+    if X.shape[0] != X.shape[1] or set(data.columns.values()) - {"numeric"} or sp.issparse(X):
+        return None
+    matrix = np.asarray(X)
+    if len(matrix) < 3 or not np.allclose(matrix, matrix.T, 1e-5, 1e-5 * np.abs(matrix).max()):
+        return None
+    return "precomputed" if matrix.diagonal().any() else "distance"
+
+
+def _follow_recipe(estimator: Any, data: Dataset, kernel: str | None) -> str | None:
+    """The estimator follows the recipe for sequences by itself, unless it is given a kernel."""
+    sequences = enzymes.sequences_of(data)
+    if kernel is None:
+        return proteins.recipe(sequences).note
+    if data.task in ("class", "hierarchy") and proteins.alphabet(sequences) == "protein":
+        recipe = proteins.recipe(sequences)
+        advised = {name: getattr(recipe, name) for name in ("method", "C", "depth_weight")}
+        known = estimator.get_params(deep=False)
+        advised = {**{k: v for k, v in advised.items() if v is not None}, "paths": "one"}
+        estimator.set_params(**{name: advised[name] for name in advised if name in known})
+    return None
+
+
+def inputs(data: Dataset, pairwise: bool) -> Any:
+    """The `X` to give the estimator."""
+    return data.X.to_numpy() if pairwise and hasattr(data.X, "iloc") else data.X
+
+
+def train(plan: Plan, data: Dataset, settings: Settings) -> tuple[Any, Any]:
+    """The fitted estimator, and the search that chose it, if any."""
+    X, estimator = inputs(data, plan.pairwise), clone(plan.estimator)
+    estimator.set_params(verbose=on_terminal())
+    if not plan.tune:
+        return estimator.fit(X, data.y, groups=data.groups).set_params(verbose=False), None
+    tuned = estimators.Tuned(estimator, time_budget=settings.time_budget)
+    tuned.fit(X, data.y, groups=data.groups)
+    return tuned.best_estimator_.set_params(verbose=False), tuned
