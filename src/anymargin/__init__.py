@@ -30,7 +30,17 @@ __all__ = [
 ]
 
 _HOMES = {"Hierarchy": "outputs.hierarchy", "load": "io.model_file", "save": "io.model_file"}
-_SUBMODULES = ("io", "kernels", "machines", "methods", "metrics", "program")
+_SUBMODULES = (
+    "io",
+    "kernels",
+    "machines",
+    "methods",
+    "metrics",
+    "plots",
+    "program",
+    "report",
+    "tables",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -74,6 +74,11 @@ def serial_blas() -> Iterator[None]:
             _shared.holders -= 1
             if _shared.holders == 0:
                 _shared.limit.restore_original_limits()
+
+
+def blas_for(threads: int, size: int) -> AbstractContextManager[None]:
+    """Let BLAS use its own threads only if several are allowed and matrices have `size` to gain."""
+    return nullcontext() if threads >= usable_cores() and size > 1500 else serial_blas()
 
 
 def parallel_map(function: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:

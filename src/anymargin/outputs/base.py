@@ -79,8 +79,8 @@ class Output(ABC):
         """The generator of competing outputs under this loss."""
         raise ValueError(f"Outputs of kind {self.kind!r} have no rivals to generate.")
 
-    def direction(self, F: Array) -> Array:
-        """For each row, the coordinates' weights in the score of its predicted output."""
+    def direction(self, F: Array, predicted: Any) -> Array:
+        """For each row, the coordinates' weights in the score of its `predicted` output."""
         return F
 
     @abstractmethod

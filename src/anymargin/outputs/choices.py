@@ -40,8 +40,8 @@ class Choices(Output):
     def training(self, rows: Array) -> Array:
         return self.labels[self.codes[rows]]
 
-    def direction(self, F: Array) -> Array:
-        return dense(self.embedding.read[self.predict(F)])
+    def direction(self, F: Array, predicted: Any) -> Array:
+        return dense(self.embedding.read[predicted])
 
     def right(self, rows: Array) -> Array:
         """Whether each option is a right answer for each of these training rows."""

@@ -130,8 +130,8 @@ class Objects(Choices):
     def predict(self, F: Array) -> Array:
         return self.scores(F)[:, : self.n_trained].argmax(axis=1)
 
-    def direction(self, F: Array) -> Array:
-        return self.embedding.matrix.block(self.predict(F), None)
+    def direction(self, F: Array, predicted: Any) -> Array:
+        return self.embedding.matrix.block(predicted, None)
 
     def loss_table(self, loss: str, rows: Array) -> Array:
         table = super().loss_table(loss, rows)

@@ -178,6 +178,14 @@ class PathForm:
             return tuple(path)
         return self.separator.join(map(str, path)) if self.separator else path[0]
 
+    def node_name(self, node: int) -> Any:
+        """A node like `label`, but never padded."""
+        label = self.label(node)
+        if self.names or not self._padding(label):
+            return label
+        names = split_label(label, self.separator, node)
+        return names if isinstance(label, tuple) else str(self.separator).join(names)
+
     def _names_above(self, node: int) -> list[Any]:
         parents = self.hierarchy.parents[node]
         return [*(self._names_above(parents[0]) if parents else []), self.hierarchy.nodes[node]]

@@ -142,8 +142,8 @@ class Sets(Output):
             return self.decode(self.scores(F))
         return self.decode(self.embed(F) * self.node_weights, by_length=True)
 
-    def direction(self, F: Array) -> Array:
-        vectors = dense(self.predict(F)) * self._steps
+    def direction(self, F: Array, predicted: Any) -> Array:
+        vectors = dense(predicted) * self._steps
         offset = self.embedding.offset
         if offset is None:
             return vectors

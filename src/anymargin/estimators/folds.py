@@ -1,0 +1,54 @@
+"""Predictions of training rows by fits that did not see them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from anymargin._runtime.types import Array
+from anymargin.methods.base import Method, Problem
+from anymargin.methods.machine import fitted_values
+from anymargin.metrics.splitting import assign_folds
+from anymargin.outputs.base import Output
+
+Folds = list[tuple[Array, Array]]
+
+#: Fewer rows, or fewer than three groups, tell nothing about a setting or a probability.
+FEWEST_ROWS = 10
+#: Held-out scores do not repay a tight solve.
+ROUGH_TOL = 0.05
+
+
+def make_folds(
+    output: Output, rows: Array, groups: Array | None, seed: int, n_folds: int = 5
+) -> Folds:
+    """Shuffled, stratified (training, held-out) positions in `rows`; none if the rows are too few.
+
+    Large data gets only as many of the folds as hold out 5,000 rows.
+    """
+    size = len(rows)
+    units = size if groups is None else len(np.unique(groups))
+    if size < FEWEST_ROWS or units < 3:
+        return []
+    strata, rng = output.strata()[rows], np.random.default_rng(seed)
+    fold = assign_folds(strata, min(n_folds, units), rng, groups)
+    most = max(500, int(2e7 // output.columns))
+    folds: Folds = []
+    for number in np.unique(fold):
+        held_out = np.sort(rng.permutation(np.flatnonzero(fold == number))[:most])
+        folds.append((np.flatnonzero(fold != number), held_out))
+        if sum(len(test) for _, test in folds) >= min(5000, most):
+            break
+    return folds
+
+
+def rough(problem: Problem, method: Method) -> Problem:
+    """The problem with a tolerance that is enough for held-out scores."""
+    return replace(problem, tol=max(problem.tol, ROUGH_TOL / (10 if method.name == "ridge" else 1)))
+
+
+def cross_predict(method: Method, problem: Problem, C: float, folds: Folds) -> tuple[Array, Array]:
+    """F of the held-out rows of all folds, and their positions."""
+    problem, parts = rough(problem, method), []
+    for train, test in folds:
+        parts.append(fitted_values(problem, train, method.fitter(problem.subset(train))(C), test))
+    return np.vstack(parts), np.concatenate([test for _, test in folds])

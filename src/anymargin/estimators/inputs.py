@@ -1,0 +1,158 @@
+"""From the user's X to the samples that a kernel reads."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils.validation import validate_data
+
+from anymargin._runtime.checks import as_matrix, one_of
+from anymargin._runtime.points import Views, row_products, scale_rows
+from anymargin._runtime.storable import storable
+from anymargin._runtime.types import Array, Matrix, Points
+from anymargin.kernels.base import Kernel
+
+SCALES = ("none", "item", "variable")
+
+
+def is_raw_table(X: Any) -> bool:
+    """Whether X has columns that are not numbers: text, categories or sequences."""
+    if hasattr(X, "iloc"):
+        dtypes = X.dtypes if X.ndim == 2 else [X.dtype]
+        return any(dtype.kind not in "biufc" for dtype in dtypes)
+    listed = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
+    return listed and len(X) > 0 and isinstance(X[0], str | Mapping)
+
+
+@storable
+class Inputs:
+    """Reads X the same way in `fit` and after it.
+
+    Attributes
+    ----------
+    table : the fitted `TableEncoder` if X is a raw table, else None.
+    reader : the user's kernel if that reads X itself, else None: X is a matrix.
+    """
+
+    def __init__(self, X: Any, kernel: Kernel | None, columns: Any, y: Any = None) -> None:
+        self.reader = kernel if kernel is not None and kernel.reads != "vectors" else None
+        self.table = None
+        if columns is not None or (self.reader is None and is_raw_table(X)):
+            from anymargin.tables import TableEncoder
+
+            self.reader = None
+            self.table = TableEncoder(None if isinstance(columns, str) else columns)
+            codes = _target_codes(y)
+            self.table.fit(X, codes if codes is not None and len(codes) == len(X) else None)
+
+    def read(self, X: Any, estimator: Any, reset: bool) -> Points:
+        """The checked samples. The estimator keeps, and later checks, the names of X's columns."""
+        if self.table is not None:
+            return self.table.transform(X)
+        if self.reader is not None:
+            samples = self.reader.samples(X)
+            pairwise = self.reader.reads == "pairwise"
+            if pairwise and reset:
+                estimator.n_features_in_ = samples.shape[1]
+            if pairwise or getattr(samples, "ndim", 1) != 2:
+                return samples
+        else:
+            remedy = "Remove or fill it first" + (
+                ", or pass columns='auto' to have it imputed." if hasattr(X, "iloc") else "."
+            )
+            if hasattr(X, "iloc") and X.ndim == 2 and not reset:
+                validate_data(estimator, X, skip_check_array=True, reset=False)
+            samples = as_matrix(X, remedy=remedy)
+        validate_data(estimator, X, skip_check_array=True, reset=reset)
+        return samples
+
+
+def _target_codes(y: Any) -> Array | None:
+    """One value for each row that is equal for equal outputs, for the check on leaking columns."""
+    from anymargin.outputs.objects import distinct_objects
+
+    if y is None or sp.issparse(y):
+        return None
+    rows = np.asarray(y) if hasattr(y, "ndim") else list(y)
+    if isinstance(rows, np.ndarray) and rows.ndim == 1 and rows.dtype.kind == "f":
+        return rows
+    return distinct_objects(rows)[1]
+
+
+@storable
+class Scaler:
+    """Scales the numeric part of the samples: each row to length 1, or each column to variance 1.
+
+    Columns are also centred, unless they are sparse.
+    """
+
+    def __init__(self, mode: str | None, samples: Points, weights: Array, pairwise: bool) -> None:
+        self.mode = mode or "none"
+        one_of(self.mode, "scale", SCALES)
+        if self.mode == "none":
+            return
+        X = None if pairwise else numeric_part(samples)
+        if X is None:
+            raise ValueError(f"scale={mode!r} needs numeric columns, and X has none to scale.")
+        if self.mode == "variable":
+            share = weights / weights.sum()
+            mean = share @ X
+            sparse = sp.issparse(X)
+            variance = share @ X.power(2) - mean**2 if sparse else share @ (X - mean) ** 2
+            spread = np.sqrt(np.maximum(variance, 0))
+            constant = spread <= (1e-7 if sparse else 1e-13) * np.abs(mean)
+            self.mean, self.spread = None if sparse else mean, np.where(constant, 1.0, spread)
+
+    def __call__(self, samples: Points) -> Points:
+        if self.mode == "none":
+            return samples
+        scaled = self._scaled(numeric_part(samples))
+        if isinstance(samples, Views):
+            return Views({**samples.blocks, "numeric": scaled})
+        if hasattr(samples, "iloc"):
+            frame = samples.copy()
+            frame[frame.select_dtypes("number").columns] = scaled
+            return frame
+        return scaled
+
+    def _scaled(self, X: Matrix) -> Matrix:
+        if self.mode == "item":
+            lengths = np.sqrt(row_products(X, X))
+            return scale_rows(X, 1 / np.where(lengths > 0, lengths, 1))
+        if self.mean is not None:
+            return (X - self.mean) / self.spread
+        return X @ sp.diags_array(1 / self.spread)
+
+
+def numeric_part(samples: Points) -> Matrix | None:
+    """The matrix that scaling applies to, if there is one."""
+    if isinstance(samples, Views):
+        return samples.blocks.get("numeric")
+    if hasattr(samples, "iloc"):
+        numbers = samples.select_dtypes("number")
+        return as_matrix(numbers) if numbers.shape[1] else None
+    if samples.ndim != 2:
+        return None
+    try:
+        return samples.astype(np.float64) if samples.dtype == object else samples
+    except (TypeError, ValueError):
+        return None
+
+
+def row_weights(sample_weight: Any, size: int) -> Array:
+    """One finite, non-negative weight for each row."""
+    if sample_weight is None:
+        return np.ones(size)
+    weights = np.array(sample_weight, dtype=np.float64)
+    weights = np.full(size, weights) if weights.ndim == 0 else weights
+    if weights.shape != (size,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {size} rows.")
+    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if bad.size:
+        raise ValueError(
+            f"sample_weight is {weights[bad[0]]} at row {bad[0]}; it must be 0 or more."
+        )
+    if not weights.any():
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return weights
