@@ -90,8 +90,12 @@ class TableEncoder:
         """
         if not hasattr(self, "readers_"):
             raise ValueError("This TableEncoder is not fitted yet; call fit first.")
-        cells = dict(zip(self.readers_, self._used_columns(Table(X)), strict=True))
+        cells = self.used_columns(Table(X))
         return Views({view: self._block(view, cells) for view in self.view_kinds_})
+
+    def used_columns(self, table: Table) -> dict[Hashable, Array]:
+        """The cells of each input column, by its name in training."""
+        return dict(zip(self.readers_, self._match(table), strict=True))
 
     def _view_for(self, name: Hashable, kind: str) -> str:
         if kind in ("numeric", "categorical"):
@@ -101,7 +105,7 @@ class TableEncoder:
             view += "_"
         return view
 
-    def _used_columns(self, table: Table) -> list[Array]:
+    def _match(self, table: Table) -> list[Array]:
         known, used = list(self.kinds_), list(self.readers_)
         width = len(table.names)
         if not len(table) and not table.named:

@@ -1,0 +1,76 @@
+"""The table of single mistakes, each with its input and the training rows behind it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from anymargin._runtime.points import take
+from anymargin._runtime.types import Array
+from anymargin.report.markup import Html, table, tag
+from anymargin.report.outcomes import Outcome
+from anymargin.report.style import clip
+from anymargin.tables.cells import spell_all
+from anymargin.tables.table import Table
+
+#: How many mistakes a report lists.
+MOST_CASES = 20
+
+
+class Cases:
+    """The rows that a report is about, and the model that answered them."""
+
+    def __init__(self, model: Any, X: Any, ids: Sequence[Any]) -> None:
+        self.model, self.ids = model, ids
+        self.X = sp.csr_array(X) if sp.issparse(X) else X
+
+    def table(self, outcome: Outcome, rows: Array, columns: dict[str, list[str]]) -> Html:
+        """These rows, with `columns` between their inputs and their nearest training rows."""
+        X = take(self.X, rows) if hasattr(self.X, "shape") else [self.X[row] for row in rows]
+        cells: dict[str, Any] = {"Row": [clip(self.ids[row], 40) for row in rows]}
+        if excerpts := self._excerpts(X):
+            cells["Input"] = excerpts
+        cells |= {name: [clip(text, 200) for text in own] for name, own in columns.items()}
+        evidence = self.model.explain(X, k=3)
+        cells["Nearest training rows"] = [
+            _neighbours(outcome, own, shares)
+            for own, shares in zip(evidence.rows, evidence.shares, strict=True)
+        ]
+        return table(list(cells), zip(*cells.values(), strict=True))
+
+    def _excerpts(self, X: Any) -> list[str]:
+        """The start of each row, text first. A bare matrix has nothing that a reader would know."""
+        encoder = self.model.inputs_.table
+        if encoder is None and not hasattr(X, "iloc"):
+            return [clip(row, 160) for row in X] if isinstance(next(iter(X)), str) else []
+        source = Table(X)
+        if encoder is None:
+            columns = {name: source.cells(at) for at, name in enumerate(source.names[:8])}
+        else:
+            columns = encoder.used_columns(source)
+            order = sorted(columns, key=lambda name: encoder.kinds_[name] != "text")
+            columns = {name: columns[name] for name in order[:8]}
+        if len(columns) == 1:
+            return [clip(text, 160) for text in _short(*columns.values())]
+        parts = [[f"{name}: {clip(t, 90)}" for t in _short(own)] for name, own in columns.items()]
+        return [clip("; ".join(row), 160) for row in zip(*parts, strict=True)]
+
+
+def _short(cells: Array) -> list[str]:
+    if cells.dtype.kind == "f":
+        return ["" if np.isnan(value) else f"{value:.6g}" for value in cells]
+    return spell_all(cells)
+
+
+def _neighbours(outcome: Outcome, rows: Array, shares: Array) -> Html | str:
+    lines = [
+        tag(
+            "div",
+            clip(outcome.training_text(row), 70),
+            tag("small", f" row {row + 1}, {share:.0%}"),
+        )
+        for row, share in zip(rows.tolist(), shares.tolist(), strict=True)
+        if row >= 0
+    ]
+    return tag("div", *lines) if lines else "none"
