@@ -153,8 +153,8 @@ class Estimator(BaseEstimator):
         samples = inputs.read(X, self, reset=True)
         check_lengths(samples, y)
         recipe = None
-        if inputs.table is not None and kernel is None:
-            recipe = defaults.sequence_recipe(samples, inputs.table.view_kinds_)
+        if inputs.table is not None:
+            recipe = defaults.sequence_recipe(samples, inputs.table.view_kinds_, kernel)
         y, kind, weights = self._read_y(y, row_weights(sample_weight, count(samples)), recipe)
         return Data(inputs, samples, y, kind, weights, read_groups(groups, len(weights)), recipe)
 

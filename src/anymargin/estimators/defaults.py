@@ -73,13 +73,13 @@ def with_width(kernel: Kernel, gamma: Any) -> Kernel:
     return kernel.set_params(**dict.fromkeys(open_widths, gamma))
 
 
-def sequence_recipe(samples: Points, view_kinds: dict[str, str]) -> Any:
+def sequence_recipe(samples: Points, view_kinds: dict[str, str], kernel: Any = None) -> Any:
     """The recommended settings if the table's only view is a sequence, else None."""
     if list(view_kinds.values()) != ["sequence"]:
         return None
     from anymargin.proteins import recipe
 
-    return recipe(samples.blocks[next(iter(view_kinds))])
+    return recipe(samples.blocks[next(iter(view_kinds))], kernel)
 
 
 def table_kernel(given: Kernel | None, views: Views, view_kinds: dict[str, str]) -> Kernel:

@@ -67,8 +67,11 @@ class On(Wrapper):
         if isinstance(X, Views):
             if not isinstance(self.columns, str) or self.columns not in X.blocks:
                 raise ValueError(f"No view is called {self.columns!r}: pick from {list(X.blocks)}.")
-            return X.blocks[self.columns]
-        view = X.iloc[:, self.positions_] if hasattr(X, "iloc") else X[:, self.positions_]
+            view = X.blocks[self.columns]
+            if self.kernel.reads != "objects":
+                return view
+        else:
+            view = X.iloc[:, self.positions_] if hasattr(X, "iloc") else X[:, self.positions_]
         return self.kernel.samples(view, f"The view {self.columns!r} of X")
 
     def queries(self, X: Points, index: Array | None, dtype: Any) -> Points:
