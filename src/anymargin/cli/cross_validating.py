@@ -12,7 +12,7 @@ from anymargin.cli.loading import subset, training_data
 from anymargin.cli.messages import counted, on_terminal, say
 from anymargin.cli.models import open_model
 from anymargin.cli.options import Reading, Roles, Settings
-from anymargin.cli.training import inputs, make_plan, train
+from anymargin.cli.training import check_settings, inputs, make_plan, train
 from anymargin.io.dataset import Dataset
 
 
@@ -20,6 +20,7 @@ def run(
     paths: list[str], folds: int, as_json: bool, roles: Roles, settings: Settings, reading: Reading
 ) -> None:
     """Print the mean and spread, over the folds, of the figures that `evaluate` gives."""
+    check_settings(settings)
     earlier = None if settings.like is None else open_model(settings.like)
     data = training_data(paths, roles, reading, earlier)
     splits = _splits(data, folds, settings.seed)

@@ -10,7 +10,7 @@ from anymargin.cli.loading import training_data
 from anymargin.cli.messages import counted, data_rows_named, say
 from anymargin.cli.models import open_model
 from anymargin.cli.options import Reading, Roles, Settings
-from anymargin.cli.training import Plan, make_plan, train
+from anymargin.cli.training import Plan, check_settings, make_plan, train
 from anymargin.io.atomic import check_writable
 from anymargin.io.dataset import Dataset
 from anymargin.io.model_file import save
@@ -22,6 +22,7 @@ def run(paths: list[str], output: str, roles: Roles, settings: Settings, reading
     """Train on the files, print what was inferred and chosen, and save the model."""
     others = filter(None, [roles.hierarchy, roles.labels, roles.background])
     check_writable(output, [*paths, *others])
+    check_settings(settings)
     earlier = None if settings.like is None else open_model(settings.like)
     data = training_data(paths, roles, reading, earlier)
     labels = label_counts(data)

@@ -8,9 +8,11 @@ import scipy.sparse as sp
 from sklearn.base import clone
 
 from anymargin import estimators, kernels, proteins
+from anymargin._runtime.checks import positive, whole
 from anymargin.cli import enzymes
 from anymargin.cli.messages import on_terminal
 from anymargin.cli.options import Settings
+from anymargin.estimators.defaults import named_kernel, named_method
 from anymargin.io.dataset import Dataset
 
 ESTIMATORS = {
@@ -32,8 +34,20 @@ class Plan:
     note: str | None = None
 
 
+def check_settings(settings: Settings) -> None:
+    """Refuse a bad setting before the data is read; a search would only skip its candidates."""
+    for name in ("C", "gamma", "time_budget"):
+        if (value := getattr(settings, name)) is not None:
+            positive(value, "--" + name.replace("_", "-"))
+    whole(settings.seed, "--seed", 0)
+    if settings.method not in (None, "auto"):
+        named_method(settings.method)
+    if settings.kernel is not None and settings.kernel.strip().lower() != "distance":
+        named_kernel(settings.kernel)
+
+
 def make_plan(data: Dataset, settings: Settings, earlier: Any = None) -> Plan:
-    """Start from the `earlier` model, a recipe for sequences or the defaults; apply the options."""
+    """Start from the `earlier` model or the defaults, and apply the options."""
     assert data.task is not None
     note, pairwise = None, False
     if earlier is not None:
@@ -45,8 +59,8 @@ def make_plan(data: Dataset, settings: Settings, earlier: Any = None) -> Plan:
     if earlier is None and kernel is None and (kernel := _kind_of_matrix(data)):
         what = "distances" if kernel == "distance" else "similarities"
         note = f"The inputs are a square, symmetric matrix, taken as {what}; --kernel overrides."
-    if earlier is None and enzymes.sequence_column(data.layout):
-        note = _follow_recipe(estimator, data, kernel)
+    if earlier is None and kernel is None and enzymes.sequence_column(data.layout):
+        note = proteins.recipe(enzymes.sequences_of(data)).note  # The estimator follows it.
     if kernel is not None:
         distances = kernel.strip().lower() == "distance"
         estimator.set_params(kernel=kernels.Distance("precomputed") if distances else kernel)
@@ -70,20 +84,6 @@ def _kind_of_matrix(data: Dataset) -> str | None:
     if len(matrix) < 3 or not np.allclose(matrix, matrix.T, 1e-5, 1e-5 * np.abs(matrix).max()):
         return None
     return "precomputed" if matrix.diagonal().any() else "distance"
-
-
-def _follow_recipe(estimator: Any, data: Dataset, kernel: str | None) -> str | None:
-    """The estimator follows the recipe for sequences by itself, unless it is given a kernel."""
-    sequences = enzymes.sequences_of(data)
-    if kernel is None:
-        return proteins.recipe(sequences).note
-    if data.task in ("class", "hierarchy") and proteins.alphabet(sequences) == "protein":
-        recipe = proteins.recipe(sequences)
-        advised = {name: getattr(recipe, name) for name in ("method", "C", "depth_weight")}
-        known = estimator.get_params(deep=False)
-        advised = {**{k: v for k, v in advised.items() if v is not None}, "paths": "one"}
-        estimator.set_params(**{name: advised[name] for name in advised if name in known})
-    return None
 
 
 def inputs(data: Dataset, pairwise: bool) -> Any:
