@@ -68,7 +68,7 @@ def test_continues_with_another_problem_and_accepts_a_start():
 def test_a_sweep_cut_into_many_calls_is_the_same_sweep(monkeypatch):
     X, _ = features(True)
     whole = LinearBoxSolver(X, Resources(), 0).solve(1.0, 0.0, 2.0, 1e-4, None)
-    monkeypatch.setattr(linear_box, "_WORK_PER_CALL", 200.0)
+    monkeypatch.setattr(linear_box, "WORK_PER_CALL", 200.0)
     cut = LinearBoxSolver(X, Resources(), 0).solve(1.0, 0.0, 2.0, 1e-4, None)
     np.testing.assert_array_equal(whole.alpha, cut.alpha)
 

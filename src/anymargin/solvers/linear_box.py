@@ -18,7 +18,7 @@ from anymargin.solvers.row_loops import Rows
 from anymargin.solvers.working_set import share_done
 
 # Work is counted in multiply-adds. One call to compiled code does a small part of a second's.
-_WORK_PER_CALL = 3e7
+WORK_PER_CALL = 3e7
 _PASSES_PER_ROUND = 20
 _LEAST_ROUND_WORK = 1e6
 _IDLE_ROUNDS = 8
@@ -42,6 +42,10 @@ class Link:
         total = sums + self.shift
         excess = total - np.clip(total, -self.threshold, self.threshold)
         return np.clip(self.slope * excess, self.lower, self.upper)
+
+    def table(self) -> Array:
+        """As the compiled loops read it. They keep the shift in the sums."""
+        return np.column_stack([self.slope, self.threshold, self.lower, self.upper])
 
 
 class LinearBoxSolver:
@@ -79,7 +83,7 @@ class LinearBoxSolver:
         self._alpha = np.zeros(m)
         self._products: Array | None = np.zeros(m)
         if link is not None:
-            self._link = np.column_stack([link.slope, link.threshold, link.lower, link.upper])
+            self._link = link.table()
             self._weights, self._sums = link(np.zeros(size)), link.shift.astype(np.float64)
             self._products = None
         self._diagonal = np.maximum(row_loops.squared_lengths(self._rows, self._link), 0.0)
@@ -88,7 +92,7 @@ class LinearBoxSolver:
         self._seed = np.random.default_rng(seed).integers(1, 2**63, 1, dtype=np.uint64)
         sizes = np.diff(self._rows.starts) * np.diff(self._rows.entries)
         self._pass_work = float(sizes.sum()) + 20.0 * m
-        pieces = math.ceil(self._pass_work / _WORK_PER_CALL)
+        pieces = math.ceil(self._pass_work / WORK_PER_CALL)
         if self._pass_work > 5e5:
             pieces = max(pieces, resources.threads)
         self._blocks = spans(m, max(1, math.ceil(m / max(pieces, 1))))
@@ -151,11 +155,13 @@ class LinearBoxSolver:
         """One round of coordinate steps. Returns how far they lowered the objective."""
         state = np.zeros(7)
         state[row_loops.COUNT], state[row_loops.MARGIN] = len(active), margin
-        budget = max(_PASSES_PER_ROUND * self._pass_work, _LEAST_ROUND_WORK)
+        # Rounds lengthen with the solve, so that little is done after the answer is good enough.
+        budget = min(max(3 * self._pass_work, self.work / 5), _PASSES_PER_ROUND * self._pass_work)
+        budget = max(budget, _LEAST_ROUND_WORK)
         self._products = None
         point = self._alpha, self._weights, self._sums, self._link
         while state[row_loops.WORK] < budget:
-            limit = min(budget, state[row_loops.WORK] + _WORK_PER_CALL)
+            limit = min(budget, state[row_loops.WORK] + WORK_PER_CALL)
             if row_loops.sweep(self._rows, box, *point, active, state, self._seed, target, limit):
                 break
         self.work += state[row_loops.WORK] + self._pass_work

@@ -9,6 +9,9 @@ plain rows, a full weight matrix, and one that keeps only the weights that some 
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
 
 from anymargin._runtime.compiled import compiled
 from anymargin._runtime.types import Array
@@ -25,6 +28,33 @@ class Rows(NamedTuple):
     offset: Array  # uint64
     read: Array  # the entry's factor in products
     write: Array  # its factor in updates
+
+
+def _prefetch_hint(context: Any, array: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        builder.call(hint, [address, *map(cgutils.int32_t, (0, 3, 1))])  # Read, keep, data.
+        return context.get_dummy_value()
+
+    return types.void(array, position), generate
+
+
+_prefetch = intrinsic(_prefetch_hint)
+
+
+@compiled
+def _fetch_row(rows: Rows, i: Any) -> None:
+    """Start loading row i. In random order, waiting for rows would take half of a pass."""
+    first, last = np.int64(rows.starts[i]), np.int64(rows.starts[i + 1])
+    last = min(last, first + 256)
+    for k in range(first, last, 8):
+        _prefetch(rows.values, k)
+    if rows.index.size:
+        for k in range(first, last, 16):
+            _prefetch(rows.index, k)
 
 
 @compiled
@@ -154,6 +184,8 @@ def sweep(
             shuffle(active, count, seed)
         i = active[cursor]
         cursor += 1
+        if cursor < count:
+            _fetch_row(rows, active[cursor])
         old, lower, upper, curvature = alpha[i], box[i, 1], box[i, 2], box[i, 4]
         slope = _product(rows, i, weights) + box[i, 3] * old - box[i, 0]
         size = (rows.starts[i + 1] - rows.starts[i]) * (rows.entries[i + 1] - rows.entries[i])
