@@ -1,6 +1,7 @@
 """How inputs, and outputs without coordinates, are compared."""
 
 from anymargin.kernels.base import Kernel
+from anymargin.kernels.discrete import Jaccard, Kendall
 from anymargin.kernels.expression import parse_kernel
 from anymargin.kernels.function import Function
 from anymargin.kernels.precomputed import Precomputed
@@ -19,6 +20,8 @@ __all__ = [
     "Function",
     "Gappy",
     "Gaussian",
+    "Jaccard",
+    "Kendall",
     "Kernel",
     "Laplacian",
     "Linear",
