@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from anymargin._runtime.checks import one_of
-from anymargin._runtime.points import dense, object_array
+from anymargin._runtime.checks import one_of, whole
+from anymargin._runtime.points import dense
+from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array
 from anymargin.metrics import labels, ranking
-from anymargin.metrics.nodes import NodeReader
-from anymargin.outputs.objects import as_objects, distinct_objects
+from anymargin.metrics.nodes import NodeReader, words_as_sets
+from anymargin.outputs.objects import as_objects, pooled, same_objects
 from anymargin.outputs.set_labels import is_indicator, read_indicator
 
 _LOSSES = ("zero_one_loss", "symmetric_difference", "h_loss", "rank")
@@ -31,6 +32,23 @@ def _core(model: Any) -> Any:
     return model
 
 
+def _prepared(model: Any, X: Any) -> Any:
+    """X as `_core(model)` gets it."""
+    while hasattr(model, "steps") or hasattr(model, "best_estimator_"):
+        if hasattr(model, "steps") and len(model.steps) > 1:
+            X = model[:-1].transform(X)
+        model = model[-1] if hasattr(model, "steps") else model.best_estimator_
+    return X
+
+
+def _kind(model: Any) -> str:
+    """The kind of output. Models of other libraries are taken to predict classes."""
+    core = _core(model)
+    if hasattr(core, "candidates_"):
+        return "objects"
+    return str(getattr(getattr(core, "output_", None), "kind", "classes"))
+
+
 def _where(model: Any) -> dict[str, Any]:
     core = _core(model)
     return {name: getattr(core, f"{name}_", None) for name in ("hierarchy", "separator")}
@@ -44,8 +62,12 @@ def truth_matrix(model: Any, y: Any) -> Array:
 def _truth(model: Any, y: Any) -> tuple[Array, int]:
     """The matrix, and the number of true labels that have no column in it."""
     core, reader = _core(model), NodeReader(**_where(model))
+    if not reader.hierarchical and _kind(model) == "sets" and not is_indicator(y):
+        y = words_as_sets(y)
     if not reader.hierarchical and is_indicator(y):
-        return dense(read_indicator(y)), 0
+        names = list(getattr(core, "classes_", []))
+        by_name = hasattr(y, "columns") and _kind(model) == "sets" and set(y.columns) == set(names)
+        return dense(read_indicator(y[names] if by_name else y)), 0
     names = core.nodes_ if reader.hierarchical else core.classes_
     columns = {reader.node(name): k for k, name in enumerate(names.tolist())}
     rows = reader.read(y)
@@ -70,25 +92,23 @@ def _auprc(model: Any, X: Any, y: Any) -> float:
 
 def _ranked(model: Any, X: Any, y: Any) -> tuple[Any, Any, Any]:
     """The truth, scores and candidates for `rank`."""
-    core = _core(model)
-    if hasattr(core, "candidates_"):
-        pool = object_array([*core.candidates_, *as_objects(y, "y")])
-        pool = pool[distinct_objects(pool)[0]]
-        return y, model.decision_function(X, candidates=pool), pool
-    if getattr(getattr(core, "output_", None), "kind", "classes") == "classes":
+    core, kind = _core(model), _kind(model)
+    if kind == "classes":
         return y, _scores(model, X), core.classes_
-    if core.output_.kind != "paths":
-        raise ValueError("Ranks need one true output for each sample, not sets.")
-    reader, (paths, scores) = (
-        NodeReader(**_where(model)),
-        model.predict_top(X, len(core.output_.labels)),
-    )
+    if kind == "objects":
+        pool = pooled(core.candidates_, as_objects(y, "y"))
+        return y, core.decision_function(_prepared(model, X), candidates=pool), pool
+    if kind != "paths":
+        raise ValueError(f"Ranks need one true output among candidates, not {kind}.")
+    reader = NodeReader(**_where(model))
+    paths, scores = core.predict_top(_prepared(model, X), len(core.output_.labels))
     order = {label: k for k, label in enumerate(core.output_.labels.tolist())}
     columns = np.argsort(np.vectorize(order.get)(paths), axis=1)
     known = [reader.nodes(label) for label in order]
     return reader.read(y), np.take_along_axis(scores, columns, 1), known
 
 
+@storable
 class Scorer:
     """`scorer(model, X, y)`, greater for better."""
 
@@ -107,8 +127,12 @@ class Scorer:
                 return ranking.top_k_accuracy(truth, scores, self.k, candidates)
             ranks = ranking.rank(truth, scores, candidates)
             return -float(np.minimum(ranks, len(candidates) + 1).mean())
+        if self.name == "zero_one_loss" and _kind(model) == "objects":
+            return float(same_objects(as_objects(y, "y"), model.predict(X)).mean()) - 1
         value = getattr(labels, self.name)(y, model.predict(X), **_where(model))
         if self.name == "level_accuracy":
+            if self.level is not None and self.level > len(value):
+                raise ValueError(f"level is {self.level}, but y has only {len(value)} levels.")
             return float(value.mean() if self.level is None else value[self.level - 1])
         return -value if self.name in _LOSSES else value
 
@@ -120,12 +144,12 @@ def scorer(name: str, *, k: int = 1, level: int | None = None) -> Scorer:
     "level_accuracy", which is otherwise the mean over levels. An absent truth ranks last.
     """
     one_of(name, "The scorer's name", SCORERS)
-    return Scorer(name, k, level)
+    return Scorer(name, whole(k, "k"), None if level is None else whole(level, "level"))
 
 
 def evaluate(model: Any, X: Any, y: Any) -> dict[str, float]:
     """The headline figures that apply to the model's task, as fractions."""
-    kind = _core(model).output_.kind
+    kind = _kind(model)
     if kind == "objects":
         return {"error": 1 - model.score(X, y)}
     predicted = model.predict(X)

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from anymargin._runtime.checks import whole
+from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array
-from anymargin.metrics.nodes import NodeReader
+from anymargin.metrics.nodes import NodeReader, words_as_sets
 from anymargin.outputs.hierarchy import incidence, ordered
-from anymargin.outputs.objects import distinct_objects
+from anymargin.outputs.objects import as_objects, distinct_objects
 from anymargin.outputs.sets import rarest_labels
 
 
@@ -31,6 +32,18 @@ def assign_folds(
     return fold[group]
 
 
+def _items(y: Any) -> list[frozenset[Any]]:
+    """Each row's labels and nodes. An output that is no label is one item."""
+    if y is None:
+        raise ValueError("StratifiedSplit needs y.")
+    listed = getattr(y, "ndim", 1) == 1 and any(isinstance(row, list) for row in y)
+    try:
+        return NodeReader(None, None).read(words_as_sets(y) if listed else y)
+    except (TypeError, ValueError):  # Images, rankings and the like; `fit` reports bad labels.
+        return [frozenset([code]) for code in distinct_objects(as_objects(y, "y"))[1].tolist()]
+
+
+@storable
 class StratifiedSplit:
     """Shuffled K-fold for classes, paths and label sets, one-row classes included.
 
@@ -50,7 +63,10 @@ class StratifiedSplit:
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[Array, Array]]:
         """Yield the (training, test) row numbers of each fold."""
-        rows = NodeReader(None, None).read(y)
+        rows = _items(y)
+        given = [part for part in (X, groups) if part is not None]
+        if any((p.shape[0] if hasattr(p, "shape") else len(p)) != len(rows) for p in given):
+            raise ValueError("X, y and groups must have the same number of rows.")
         columns = {node: k for k, node in enumerate(ordered(frozenset().union(*rows)))}
         members = incidence([[columns[node] for node in row] for row in rows], len(columns) + 1)
         codes = None if groups is None else distinct_objects(list(groups))[1]
