@@ -55,7 +55,10 @@ def plot_calibration(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
 
 
 def plot_coverage(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
-    """Plot accuracy against the share of rows answered, the most confident first."""
+    """Plot accuracy against the share of rows answered, the most confident first.
+
+    For label sets, plot precision against recall.
+    """
     return _draw(charts.coverage, ax, _labels(model, X, y, confidence=True))
 
 

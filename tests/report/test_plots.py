@@ -1,11 +1,21 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import binomtest
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
 
-from anymargin import Classifier, HierarchicalClassifier, Regressor, metrics, plots
+from anymargin import (
+    Classifier,
+    HierarchicalClassifier,
+    MultilabelClassifier,
+    Regressor,
+    metrics,
+    plots,
+)
 from anymargin.report.icicle import layout
+from anymargin.report.outcomes import outcome_of
+from anymargin.report.tallies import strays
 
 Figure = pytest.importorskip("matplotlib.figure").Figure
 
@@ -61,6 +71,12 @@ def test_hierarchy_is_coloured_by_the_share_missed(model, ax):
     assert_allclose(plots.plot_hierarchy(model, *TEST, ax=ax).collections[0].get_array(), expected)
 
 
+def test_rows_go_astray_below_their_deepest_right_node(model):
+    pairs = list(zip(TEST[1], model.predict(TEST[0]), strict=True))
+    expected = [sum(a[0] == b[0] == top and a != b for a, b in pairs) for top in "ab"]
+    assert strays(outcome_of(model, *TEST)).tolist() == [*expected, 0, 0, 0, 0]
+
+
 def test_children_lie_within_their_parent_even_if_they_share_rows():
     tops, heights = layout([-1, -1, 0, 0, 1], np.array([4, 4, 3, 3, 1]))
     assert_allclose(tops * 10, [0, 6, 0, 3, 6])
@@ -70,13 +86,25 @@ def test_children_lie_within_their_parent_even_if_they_share_rows():
 def test_calibration_and_coverage(model, ax):
     labels, confidence = (part[:, 0] for part in model.predict_top(TEST[0], 1))
     right = labels == TEST[1]
-    line = plots.plot_calibration(model, *TEST, ax=ax).lines[1]
-    assert_allclose(
-        [line.get_ydata(), line.get_xdata()], calibration_curve(right, confidence, n_bins=10)
-    )
+    bars, points = plots.plot_calibration(model, *TEST, ax=ax).collections
+    assert_allclose(points.get_offsets().T[::-1], calibration_curve(right, confidence, n_bins=10))
+    surest = right[confidence >= np.floor(confidence.max() * 10) / 10]
+    interval = binomtest(surest.sum(), len(surest)).proportion_ci(method="wilson")
+    assert_allclose(bars.get_segments()[-1][:, 1], interval, atol=1e-4)
     line = plots.plot_coverage(model, *TEST, ax=Figure().subplots()).lines[0]
     half = right[confidence > np.median(confidence)].mean()
     assert_allclose(line.get_xydata()[[75, 150]], [[0.5, half], [1, right.mean()]])
+
+
+def test_sets_are_calibrated_label_by_label(ax):
+    y = (X + rng.normal(size=X.shape) > 0)[:, ::-1].astype(int)
+    model = MultilabelClassifier(calibrate=True).fit(X[:150], y[:150])
+    p = model.predict_proba(X[150:])
+    points = plots.plot_calibration(model, X[150:], y[150:], ax=ax).collections[1].get_offsets()
+    assert_allclose(points.T[::-1], calibration_curve(y[150:][p >= 0.05], p[p >= 0.05], n_bins=10))
+    line = plots.plot_coverage(model, X[150:], y[150:], ax=Figure().subplots()).lines[0]
+    hits = y[150:][p >= 0.05]
+    assert_allclose(line.get_xydata()[-1], [hits.sum() / y[150:].sum(), hits.mean()])
 
 
 def test_regression(ax):

@@ -142,8 +142,8 @@ def test_the_most_confident_mistake_comes_first_with_its_training_rows(report):
     nearest = model.explain(X[TEST][[worst]]).rows[0, 0]
     first = page.texts[page.texts.index("Nearest training rows") + 1 :]
     assert first[:2] == [f"case {worst}", str(CODES[TEST][worst])]
-    assert first[4] == str(CODES[nearest])
-    assert first[5].startswith(f" row {nearest + 1},")
+    assert first[4].strip() == str(CODES[nearest])
+    assert first[5].startswith(f"(row {nearest + 1},")
 
 
 PATHS = np.array([f"{code // 3}/{code}" for code in CODES], dtype=object)
@@ -183,9 +183,17 @@ def test_regression(report):
     model = Regressor().fit(X[TRAIN], y[TRAIN])
     page = report(model, X[TEST], y[TEST][["cold", "heat"]], figures=True)
     usual = np.tile(y[TRAIN].mean(), (60, 1))
-    expected = [f"{r2_score(y[TEST], guess):.3g}" for guess in (model.predict(X[TEST]), usual)]
+    expected = [f"{r2_score(y[TEST], guess):.3f}" for guess in (model.predict(X[TEST]), usual)]
     assert list(page.card("R²")) == expected
     assert len(page.sources) == 4
+
+
+def test_a_model_from_the_command_line_lends_its_names(report):
+    model = Regressor().fit(X, X[:, :2] ** 2)
+    model.source_ = {"ids": ["plant"] * 160, "layout": {"target": {"names": ["heat", "cold"]}}}
+    texts = report(model, X, X[:, :2] ** 2).texts
+    assert "cold" in texts
+    assert any(text.startswith("(plant, ") for text in texts)
 
 
 def test_objects(report):

@@ -21,8 +21,10 @@ MOST_CASES = 20
 class Cases:
     """The rows that a report is about, and the model that answered them."""
 
-    def __init__(self, model: Any, X: Any, ids: Sequence[Any]) -> None:
-        self.model, self.ids = model, ids
+    def __init__(
+        self, model: Any, X: Any, ids: Sequence[Any], training_ids: Sequence[Any] | None
+    ) -> None:
+        self.model, self.ids, self.training_ids = model, ids, training_ids
         self.X = sp.csr_array(X) if sp.issparse(X) else X
 
     def table(self, outcome: Outcome, rows: Array, columns: dict[str, list[str]]) -> Html:
@@ -34,10 +36,18 @@ class Cases:
         cells |= {name: [clip(text, 200) for text in own] for name, own in columns.items()}
         evidence = self.model.explain(X, k=3)
         cells["Nearest training rows"] = [
-            _neighbours(outcome, own, shares)
+            self._neighbours(outcome, own, shares)
             for own, shares in zip(evidence.rows, evidence.shares, strict=True)
         ]
         return table(list(cells), zip(*cells.values(), strict=True))
+
+    def _neighbours(self, outcome: Outcome, rows: Array, shares: Array) -> Html | str:
+        lines = []
+        for row, share in zip(rows[rows >= 0].tolist(), shares[rows >= 0], strict=True):
+            name = clip(self.training_ids[row], 30) if self.training_ids else f"row {row + 1}"
+            origin = tag("small", f"({name}, {share:.0%})")
+            lines.append(tag("div", clip(outcome.training_text(row), 70), " ", origin))
+        return tag("div", *lines) if lines else "none"
 
     def _excerpts(self, X: Any) -> list[str]:
         """The start of each row, text first. A bare matrix has nothing that a reader would know."""
@@ -61,16 +71,3 @@ def _short(cells: Array) -> list[str]:
     if cells.dtype.kind == "f":
         return ["" if np.isnan(value) else f"{value:.6g}" for value in cells]
     return spell_all(cells)
-
-
-def _neighbours(outcome: Outcome, rows: Array, shares: Array) -> Html | str:
-    lines = [
-        tag(
-            "div",
-            clip(outcome.training_text(row), 70),
-            tag("small", f" row {row + 1}, {share:.0%}"),
-        )
-        for row, share in zip(rows.tolist(), shares.tolist(), strict=True)
-        if row >= 0
-    ]
-    return tag("div", *lines) if lines else "none"

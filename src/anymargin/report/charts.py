@@ -81,19 +81,22 @@ def confusions(ax: Any, outcome: LabelOutcome, most: int = 15) -> None:
 
 
 def calibration(ax: Any, outcome: LabelOutcome) -> None:
-    """How often answers of each confidence were right. Dots grow with their rows."""
+    """How often answers of each confidence were right, with 95% intervals."""
     stated, right, rows = tallies.reliability(outcome)
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
-    ax.plot(stated, right, color=BLUE, linewidth=1)
+    ax.vlines(stated, *tallies.wilson_interval(right, rows), color=BLUE, alpha=0.4, linewidth=1)
     ax.scatter(stated, right, 10 + 200 * rows / rows.sum(), color=BLUE, clip_on=False, zorder=3)
-    tidy(ax, "stated confidence", "answers right", percent="xy")
+    tidy(ax, "stated confidence", "labels true" if outcome.sets else "answers right", percent="xy")
 
 
 def coverage(ax: Any, outcome: LabelOutcome) -> None:
-    """Accuracy when only the most confident rows are answered."""
+    """Accuracy when only the most confident rows are answered; for sets, precision and recall."""
     answered, right = tallies.risk_and_coverage(outcome)
     ax.plot([0, *answered], [right[0], *right], color=BLUE)
-    tidy(ax, "rows answered, most confident first", "answers right", percent="xy")
+    if outcome.sets:
+        tidy(ax, "true labels found (recall)", "given labels true (precision)", percent="xy")
+    else:
+        tidy(ax, "rows answered, most confident first", "answers right", percent="xy")
 
 
 def predictions(ax: Any, outcome: VectorOutcome, target: int) -> None:

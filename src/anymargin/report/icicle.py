@@ -43,7 +43,7 @@ def hierarchy(ax: Any, outcome: LabelOutcome) -> None:
         [(x - 0.5, top), (x + 0.48, top), (x + 0.48, top + size), (x - 0.5, top + size)]
         for x, top, size in zip(depths, tops, heights, strict=True)
     ]
-    # An outline would hide a box that is thinner than it, and smoothing would bleach it.
+    # An outline would hide a box that is thinner than it.
     roomy = heights * height > 3
     boxes = PolyCollection(
         corners, array=errors, cmap="YlOrRd", edgecolors="white", linewidths=0.6 * roomy

@@ -9,7 +9,7 @@ from anymargin.metrics import calibration_error
 from anymargin.report import charts, icicle, tallies
 from anymargin.report.cases import MOST_CASES, Cases
 from anymargin.report.markup import Html, cards, figure, section, side_by_side, table, tag
-from anymargin.report.outcomes import LabelOutcome
+from anymargin.report.outcomes import LEAST_CLAIM, LabelOutcome
 from anymargin.report.style import clip
 
 _MOST_LABELS = 5000
@@ -88,7 +88,21 @@ def _hierarchy(outcome: LabelOutcome) -> Html:
     )
     assert outcome.nodes.hierarchy is not None
     shared = "" if outcome.nodes.hierarchy.is_tree else ", and a node stands under one parent only"
-    return section("The hierarchy, coloured by error", f"{note}{shared}.", picture)
+    return section(
+        "The hierarchy, coloured by error", f"{note}{shared}.", picture, *_forks(outcome)
+    )
+
+
+def _forks(outcome: LabelOutcome) -> list[Html]:
+    """Names the weak spots, which in a large hierarchy are too thin to carry a name."""
+    strays = tallies.strays(outcome)
+    rows = [
+        (clip(outcome.nodes.names[v], 120), f"{strays[v]:,}", _share(strays[v], outcome.found[v]))
+        for v in np.argsort(-strays, kind="stable")[:10]
+        if strays[v]
+    ]
+    head = ("Where rows go astray", "Rows right down to here, wrong below", "Share of those right")
+    return [table(head, rows, numbers=(1, 2))] if rows else []
 
 
 def _confusions(outcome: LabelOutcome) -> Html:
@@ -118,12 +132,16 @@ def _confusions(outcome: LabelOutcome) -> Html:
 def _calibration(outcome: LabelOutcome) -> Html:
     if not outcome.calibrated:
         return section("Calibration", "This model gives no confidence. Fit it with calibrate=True.")
-    gap = calibration_error(~outcome.wrong, outcome.confidence)
+    confidence, right = outcome.claims
+    gap = calibration_error(right, confidence)
+    claims, unsure = "answers", "rows"
+    if outcome.sets:
+        claims, unsure = f"labels (those of at least {LEAST_CLAIM:.0%})", "labels"
     return section(
         "Calibration",
-        "On the dashed line, answers are right as often as their confidence says. Here the two "
-        f"differ by {100 * gap:.1f} points on average. The second figure shows what is gained by "
-        "leaving the least confident rows unanswered.",
+        f"On the dashed line, {claims} are right as often as their confidence says. Here the two "
+        f"differ by {100 * gap:.1f} points on average. Bars are 95% intervals. The second figure "
+        f"shows what is gained by leaving out the least confident {unsure}.",
         side_by_side(
             figure("Calibration", charts.calibration, outcome),
             figure("Accuracy against coverage", charts.coverage, outcome),
@@ -139,12 +157,12 @@ def _mistakes(outcome: LabelOutcome, cases: Cases) -> Html:
         "True": [outcome.nodes.text(outcome.true[row]) for row in rows],
         "Predicted": [outcome.nodes.text(outcome.predicted[row]) for row in rows],
     }
-    if outcome.calibrated:
+    if outcome.calibrated and not outcome.sets:
         columns["Confidence"] = [f"{outcome.confidence[row]:.0%}" for row in rows]
     order = "most confident" if outcome.calibrated and not outcome.sets else "farthest off"
     note = (
         f"The {order} first. A wrong label in the data, here or in training, often shows up in "
-        "this list. Training rows are numbered from 1, each with its share of the evidence."
+        "this list. Each training row has its name or number, and its share of the evidence."
     )
     return section("Worst mistakes", note, cases.table(outcome, rows, columns))
 

@@ -25,6 +25,8 @@ th, td { text-align: left; vertical-align: top; padding: 4px 12px 4px 0;
   border-bottom: 1px solid #e8ebef; }
 td { overflow-wrap: anywhere; min-width: 5em; }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums; }
+td > div { min-width: 17em; }
+td small { white-space: nowrap; }
 summary { cursor: pointer; color: #1f5597; }
 """
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

@@ -6,13 +6,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from anymargin._runtime.checks import as_matrix
 from anymargin._runtime.points import dense, object_array
 from anymargin._runtime.types import Array, Matrix
-from anymargin.outputs.path_labels import is_missing, label_rows, plain
+from anymargin.outputs.names import is_missing, plain
+from anymargin.outputs.path_labels import label_rows
 from anymargin.outputs.set_labels import is_indicator, read_indicator, read_sets
 from anymargin.report.nodes import Nodes
+
+#: Most labels of a set are very unlikely, and would drown the others in a check of calibration.
+LEAST_CLAIM = 0.05
 
 
 @dataclass
@@ -31,6 +36,16 @@ class LabelOutcome:
     confidence: Array
     #: Whether an answer may be several labels.
     sets: bool
+    #: For calibrated sets, sparse rows of each node's probability, from `LEAST_CLAIM` up.
+    probabilities: Matrix | None = None
+
+    @cached_property
+    def claims(self) -> tuple[Array, Array]:
+        """The stated probability of each answer, or for sets of each label, and if it was right."""
+        if self.probabilities is None:
+            return self.confidence, ~self.wrong
+        stated = self.probabilities.tocoo()
+        return stated.data, self.true_members[stated.row, stated.col] > 0
 
     @cached_property
     def true_members(self) -> Matrix:
@@ -112,8 +127,13 @@ def fitted_estimator(model: Any) -> Any:
 
 def outcome_of(model: Any, X: Any, y: Any) -> Outcome:
     """Predict X once, and line the answers up with y."""
-    model = fitted_estimator(model)
-    outcome = (_vectors if model.output_.kind == "vectors" else _labels)(model, X, y)
+    estimator = fitted_estimator(model)
+    outcome: Outcome
+    if estimator.output_.kind == "vectors":
+        target = getattr(model, "source_", {}).get("layout", {}).get("target") or {}
+        outcome = _vectors(estimator, X, y, estimator.output_.names or target.get("names"))
+    else:
+        outcome = _labels(estimator, X, y)
     if len(outcome.true) != len(outcome.predicted):
         raise ValueError(f"X has {len(outcome.predicted)} rows, but y has {len(outcome.true)}.")
     return outcome
@@ -136,7 +156,20 @@ def _labels(model: Any, X: Any, y: Any) -> LabelOutcome:
         given, known = rows[0][0], plain(rows[2][0])
         if isinstance(given, str) != isinstance(known, str):
             raise ValueError(f"y has labels such as {given!r}, but the model's are like {known!r}.")
-    return LabelOutcome(nodes, true, predicted, training, answers.confidence[:, 0], kind == "sets")
+    outcome = LabelOutcome(
+        nodes, true, predicted, training, answers.confidence[:, 0], kind == "sets"
+    )
+    if outcome.sets and outcome.calibrated:
+        outcome.probabilities = _label_probabilities(model.predict_proba(X), form, nodes)
+    return outcome
+
+
+def _label_probabilities(p: Array, form: Any, nodes: Nodes) -> Matrix:
+    rows, columns = np.nonzero(p >= min(LEAST_CLAIM, p.max()))
+    values = p[rows, columns]
+    if nodes.hierarchy is None:
+        columns = np.ravel(nodes.of_rows({label} for label in form.labels))[columns]
+    return sp.csr_array((values, (rows, columns)), shape=(len(p), len(nodes)))
 
 
 def _label_rows(y: Any, form: Any) -> Any:
@@ -175,8 +208,7 @@ def _in_training_order(y: Any, names: list[Any] | None) -> Any:
     return y[names] if names and set(getattr(y, "columns", ())) == set(names) else y
 
 
-def _vectors(model: Any, X: Any, y: Any) -> VectorOutcome:
-    names = model.output_.names
+def _vectors(model: Any, X: Any, y: Any, names: list[Any] | None) -> VectorOutcome:
     true, predicted, training = (
         dense(as_matrix(np.asarray(values).reshape(len(values), -1), "y"))
         for values in (_in_training_order(y, names), model.predict(X), model.output_.values)

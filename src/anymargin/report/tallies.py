@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from anymargin._runtime.types import Array
+from anymargin.outputs.hierarchy import incidence
 from anymargin.report.outcomes import LabelOutcome
 
 #: Where the groups of "training rows with this label" start.
@@ -72,20 +73,36 @@ def confusions(outcome: LabelOutcome) -> Counter[tuple[int, int]]:
 
 
 def reliability(outcome: LabelOutcome, bins: int = 10) -> tuple[Array, Array, Array]:
-    """For each tenth of the confidence scale in use: mean confidence, share right, and rows."""
-    groups = np.minimum((outcome.confidence * bins).astype(np.intp), bins - 1)
-    used, rows = np.unique(groups, return_counts=True)
-    stated, right = (
-        np.bincount(groups, x)[used] / rows for x in (outcome.confidence, ~outcome.wrong)
-    )
-    return stated, right, rows
+    """For each tenth of the confidence scale in use: mean confidence, share right, and cases."""
+    confidence, right = outcome.claims
+    groups = np.minimum((confidence * bins).astype(np.intp), bins - 1)
+    used, cases = np.unique(groups, return_counts=True)
+    stated, shares = (np.bincount(groups, x)[used] / cases for x in (confidence, right))
+    return stated, shares, cases
+
+
+def wilson_interval(shares: Array, rows: Array, z: float = 1.96) -> tuple[Array, Array]:
+    """The bounds on a probability that was seen as these shares of so many rows."""
+    centre = shares * rows + z**2 / 2
+    reach = z * np.sqrt(rows * shares * (1 - shares) + z**2 / 4)
+    return (centre - reach) / (rows + z**2), (centre + reach) / (rows + z**2)
+
+
+def strays(outcome: LabelOutcome) -> Array:
+    """For each node, the rows that reached it rightly and then missed one of its children."""
+    parents = incidence([[p] * (p >= 0) for p in outcome.nodes.parents], len(outcome.nodes))
+    found = outcome.true_members * outcome.predicted_members
+    return ((((outcome.true_members - found) @ parents) * found) > 0).sum(axis=0)
 
 
 def risk_and_coverage(outcome: LabelOutcome) -> tuple[Array, Array]:
-    """For each confidence threshold, the share of rows answered and the share of those right."""
-    order = np.argsort(-outcome.confidence, kind="stable")
-    answered = np.flatnonzero(np.append(np.diff(outcome.confidence[order]) != 0, True)) + 1
-    return answered / len(order), np.cumsum(~outcome.wrong[order])[answered - 1] / answered
+    """For each threshold, the share of rows answered (for sets, recall), and the share right."""
+    confidence, right = outcome.claims
+    order = np.argsort(-confidence, kind="stable")
+    answered = np.flatnonzero(np.append(np.diff(confidence[order]) != 0, True)) + 1
+    hits = np.cumsum(right[order])[answered - 1]
+    covered = hits / max(outcome.tested.sum(), 1) if outcome.sets else answered / len(order)
+    return covered, hits / answered
 
 
 def worst_rows(outcome: LabelOutcome, most: int) -> Array:

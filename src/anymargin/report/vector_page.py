@@ -22,15 +22,14 @@ def sections(outcome: VectorOutcome, cases: Cases) -> Iterator[Html]:
     model, baseline = _measures(outcome.true, outcome.predicted), _measures(outcome.true, usual)
     several = len(outcome.names) > 1
     yield cards(
-        (name, _number(own.mean()), _number(other.mean()))
-        for name, own, other in zip(_MEASURES, model, baseline, strict=True)
+        zip(_MEASURES, _texts(model.mean(axis=1)), _texts(baseline.mean(axis=1)), strict=True)
     )
     averaged = " Each figure is the mean over the targets." * several
     yield tag("p", f"The baseline always gives the training mean.{averaged}")
     hardest = np.argsort(model[0], kind="stable")
     if several:
         rows = [
-            (clip(outcome.names[k], 80), *map(_number, model[:, k]), _number(baseline[2, k]))
+            (clip(outcome.names[k], 80), *_texts(model[:, k]), _number(baseline[2, k]))
             for k in hardest[:200]
         ]
         listing = table(("Target", *_MEASURES, "The baseline's"), rows, (1, 2, 3, 4))
@@ -48,9 +47,12 @@ def _measures(true: Array, predicted: Array) -> Array:
     return np.array([r2, np.sqrt(np.mean(errors**2, axis=0)), np.mean(abs(errors), axis=0)])
 
 
+def _texts(measures: Array) -> list[str]:
+    r2, *errors = measures
+    return ["\u2013" if np.isnan(r2) else f"{r2:z.3f}", *map(_number, errors)]
+
+
 def _number(value: float) -> str:
-    if np.isnan(value):
-        return "\u2013"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
@@ -76,7 +78,7 @@ def _mistakes(outcome: VectorOutcome, cases: Cases) -> Html:
         "Predicted": [vector_text(outcome.predicted[row]) for row in rows],
     }
     note = (
-        "The farthest off first, in standard deviations of each target. Training rows are "
-        "numbered from 1, each with its share of the evidence."
+        "The farthest off first, in standard deviations of each target. Each training row has "
+        "its name or number, and its share of the evidence."
     )
     return section("Worst mistakes", note, cases.table(outcome, rows, columns))

@@ -30,12 +30,12 @@ def write_report(
     require_matplotlib()
     check_writable(path)
     estimator = fitted_estimator(model)
-    outcome = outcome_of(estimator, X, y)
+    outcome = outcome_of(model, X, y)
     rows = len(outcome.true)
     names = range(1, rows + 1) if ids is None else list(ids)
     if len(names) != rows:
         raise ValueError(f"X has {rows} rows, but there are {len(names)} ids.")
-    cases = Cases(estimator, X, names)
+    cases = Cases(estimator, X, names, getattr(model, "source_", {}).get("ids"))
     if isinstance(outcome, VectorOutcome):
         body = vector_page.sections(outcome, cases)
     else:
