@@ -33,7 +33,8 @@ class HierarchicalClassifier(DiscreteEstimator):
     Parameters
     ----------
     hierarchy : Hierarchy, optional
-        Or a list of paths, a parent map or a NetworkX graph. By default it is read from y.
+        Or a list of paths or of (parent, child) edges, a parent map or a NetworkX graph. By
+        default it is read from y.
     separator : str, optional
         Splits string labels. By default, the first of / :: > | -- . that half the labels contain.
     paths : {"auto", "one", "several"}
@@ -85,7 +86,7 @@ class HierarchicalClassifier(DiscreteEstimator):
         columns: Any = None,
         rank: int | None = None,
         calibrate: bool = False,
-        tol: float = 1e-3,
+        tol: float | None = None,
         max_iter: int = 1000,
         max_memory: int | str | None = None,
         n_jobs: int | None = None,
@@ -96,10 +97,7 @@ class HierarchicalClassifier(DiscreteEstimator):
 
     def _read_y(self, y: Any, weights: Array, recipe: Any) -> tuple[Any, str, Array]:
         one_of(self.paths, "paths", ("auto", "one", "several"))
-        hierarchy = self.hierarchy
-        if hierarchy is not None and not isinstance(hierarchy, Hierarchy):
-            hierarchy = Hierarchy(hierarchy, separator=self.separator)
-        form = PathForm(y, hierarchy, self.separator)
+        form = PathForm(y, self.hierarchy, self.separator)
         several = most_specific(form.members, form.hierarchy.links).nnz > len(weights)
         if self.paths == "several" or (self.paths == "auto" and several and recipe is None):
             form.sets = True
@@ -160,5 +158,5 @@ class HierarchicalClassifier(DiscreteEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of samples with no wrong node."""
         predicted = self.predict(X)
-        where = {"hierarchy": self.hierarchy_, "separator": self.separator_}
+        where: dict[str, Any] = {"hierarchy": self.hierarchy_, "separator": self.separator_}
         return 1 - zero_one_loss(y, predicted, sample_weight=sample_weight, **where)

@@ -61,7 +61,7 @@ class Regressor(RegressorMixin, Estimator):
         columns: Any = None,
         rank: int | None = None,
         calibrate: bool = False,
-        tol: float = 1e-3,
+        tol: float | None = None,
         max_iter: int = 1000,
         max_memory: int | str | None = None,
         n_jobs: int | None = None,

@@ -22,9 +22,10 @@ from anymargin.kernels.discrete import Indexed, Jaccard
 from anymargin.kernels.function import read_any
 from anymargin.methods.base import Fit, Problem
 from anymargin.methods.joint import JointMachine
+from anymargin.methods.mmr import MMR
 from anymargin.outputs.base import Output
 from anymargin.outputs.choices import top_columns
-from anymargin.outputs.objects import Objects, as_objects, distinct_objects, object_key
+from anymargin.outputs.objects import Objects, as_objects, distinct_objects, pooled, same_objects
 
 
 @storable
@@ -75,7 +76,7 @@ class StructuredPredictor(DiscreteEstimator):
         columns: Any = None,
         rank: int | None = None,
         calibrate: bool = False,
-        tol: float = 1e-3,
+        tol: float | None = None,
         max_iter: int = 1000,
         max_memory: int | str | None = None,
         n_jobs: int | None = None,
@@ -100,6 +101,8 @@ class StructuredPredictor(DiscreteEstimator):
         """
         with progress_bar("fit", bool(self.verbose) or None) as report:
             if self.joint_kernel is not None:
+                if row_candidates is not None:
+                    raise ValueError("Only method='rival' trains on row_candidates.")
                 return self._fit_joint(X, y, sample_weight, report)
             data = self._read(X, y, sample_weight, groups)
             if row_candidates is not None:
@@ -109,24 +112,24 @@ class StructuredPredictor(DiscreteEstimator):
             return self._fit(data, report)
 
     def _fit_joint(self, X: Any, y: Any, sample_weight: Any, report: Report) -> Self:
-        if self.method not in ("auto", "mmr") or self.calibrate or self.rank is not None:
-            raise ValueError("A joint kernel needs method='mmr', without calibrate or rank.")
+        plain_mmr = self.method in ("auto", "mmr") or (
+            isinstance(self.method, MMR) and not self.method.bias
+        )
+        if not plain_mmr or self.calibrate or self.rank is not None:
+            raise ValueError("A joint kernel needs method='mmr', without bias, calibrate or rank.")
         samples, outputs = read_any(X, "X"), as_objects(y, "y")
         check_lengths(samples, outputs)
         self.C_ = 1.0 if defaults.is_auto(self.C) else positive(self.C, "C")
         bound = self.C_ * row_weights(sample_weight, len(outputs))
         settings = (
-            positive(self.tol, "tol"),
+            self._tol(defaults.named_method("mmr")),
             whole(self.max_iter, "max_iter"),
             self._resources(report),
         )
         machine = JointMachine(self.joint_kernel, samples, outputs, bound, *settings)
         machine.solution.warn_if_short()
-        self.method_, self.solution_, self.n_iter_ = (
-            "mmr",
-            machine.solution,
-            machine.solution.n_iter,
-        )
+        self.method_, self.solution_ = "mmr", machine.solution
+        self.n_iter_ = machine.solution.n_iter
         self.support_, self.dual_coef_ = machine.support, machine.alpha
         self.candidates_, self.calibrator_ = outputs[distinct_objects(outputs)[0]], None
         self.machine_ = machine
@@ -202,9 +205,9 @@ class StructuredPredictor(DiscreteEstimator):
         `row_candidates` is one list for each sample.
         """
         best = [own[s.argmax(axis=1)] for own, s in self._scored(X, candidates, row_candidates)]
-        like = self.candidates_
-        rows = [item for part in best for item in part]
-        return object_array(rows) if like.dtype == object else np.array(rows)
+        rows = object_array(item for part in best for item in part)
+        regular = self.candidates_.dtype != object and len({np.shape(row) for row in rows}) == 1
+        return np.array(rows.tolist()) if regular else rows
 
     def decision_function(
         self, X: Any, candidates: Any = None, row_candidates: Any = None
@@ -239,9 +242,7 @@ class StructuredPredictor(DiscreteEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of samples whose own output scores best among the training outputs and y."""
         truth = as_objects(y, "y")
-        pool = object_array([*self.candidates_, *truth])
-        predicted = self.predict(X, pool[distinct_objects(pool)[0]])
-        hits = [object_key(a) == object_key(b) for a, b in zip(truth, predicted, strict=True)]
+        hits = same_objects(truth, self.predict(X, pooled(self.candidates_, truth)))
         return float(np.average(hits, weights=sample_weight))
 
 
@@ -250,6 +251,7 @@ def _length(X: Any) -> int:
 
 
 def _row_lists(row_candidates: Any, size: int) -> list[Array]:
+    row_candidates = list(row_candidates)
     if len(row_candidates) != size:
         raise ValueError(f"row_candidates has {len(row_candidates)} lists, but X has {size} rows.")
     lists = [as_objects(own, f"row_candidates[{row}]") for row, own in enumerate(row_candidates)]

@@ -1,7 +1,8 @@
 """Measures that compare predicted labels with true ones.
 
 Labels come in any form that the estimators take. With `hierarchy` or `separator`, or as tuples,
-they are paths, and count with all their ancestors but the root.
+they are paths, and count with all their ancestors but the root. `h_loss` and `level_accuracy`
+have no meaning for anything else, so they find the separator as `HierarchicalClassifier` does.
 """
 
 from typing import Any
@@ -21,7 +22,7 @@ def zero_one_loss(
     sample_weight: Any = None,
 ) -> float:
     """The share of samples with any wrong label or node."""
-    pairs = NodeReader(hierarchy, separator).pairs(y_true, y_pred)
+    pairs = NodeReader.of(y_true, hierarchy, separator).pairs(y_true, y_pred)
     return float(
         np.average([true != predicted for true, predicted in pairs], weights=sample_weight)
     )
@@ -31,7 +32,7 @@ def symmetric_difference(
     y_true: Any, y_pred: Any, *, hierarchy: Any = None, separator: str | None = None
 ) -> float:
     """The mean number of wrong labels or nodes in a sample."""
-    pairs = NodeReader(hierarchy, separator).pairs(y_true, y_pred)
+    pairs = NodeReader.of(y_true, hierarchy, separator).pairs(y_true, y_pred)
     return float(np.mean([len(true ^ predicted) for true, predicted in pairs]))
 
 
@@ -39,14 +40,14 @@ def h_loss(
     y_true: Any, y_pred: Any, *, hierarchy: Any = None, separator: str | None = None
 ) -> float:
     """The mean number of wrong nodes whose ancestors are all right."""
-    reader = NodeReader(hierarchy, separator)
+    reader = NodeReader.of(y_true, hierarchy, separator, paths=True)
     wrong = [true ^ predicted for true, predicted in reader.pairs(y_true, y_pred)]
     return float(np.mean([sum(not reader.above(node) & row for node in row) for row in wrong]))
 
 
 def _counts(y_true: Any, y_pred: Any, hierarchy: Any, separator: str | None) -> Array:
     """The numbers of nodes that are right, predicted and true."""
-    pairs = NodeReader(hierarchy, separator).pairs(y_true, y_pred)
+    pairs = NodeReader.of(y_true, hierarchy, separator).pairs(y_true, y_pred)
     return np.sum([(len(true & found), len(found), len(true)) for true, found in pairs], axis=0)
 
 
@@ -81,7 +82,7 @@ def level_accuracy(
 
     Only samples whose true label reaches the depth count.
     """
-    reader = NodeReader(hierarchy, separator)
+    reader = NodeReader.of(y_true, hierarchy, separator, paths=True)
     levels: dict[int, list[bool]] = {}
     for true, predicted in reader.pairs(y_true, y_pred):
         wrong = set(map(reader.depth, true ^ predicted))

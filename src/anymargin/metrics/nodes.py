@@ -6,8 +6,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from anymargin.outputs.hierarchy import Hierarchy
-from anymargin.outputs.path_labels import as_labels, find_node, label_rows, split_label
-from anymargin.outputs.set_labels import is_indicator, read_indicator
+from anymargin.outputs.names import is_missing
+from anymargin.outputs.path_labels import (
+    as_hierarchy,
+    as_labels,
+    find_node,
+    find_separator,
+    label_rows,
+    split_label,
+)
+from anymargin.outputs.set_labels import is_indicator, is_words, read_indicator
 
 Node = tuple[Any, ...]
 
@@ -15,23 +23,57 @@ Node = tuple[Any, ...]
 def _zero_one(y: Any) -> bool:
     if not is_indicator(y):
         return False
-    return sp.issparse(y) or (np.asarray(y).dtype.kind in "biuf" and np.isin(y, (0, 1)).all())
+    if sp.issparse(y):
+        return True
+    return np.asarray(y).dtype.kind in "biuf" and bool(np.isin(y, (0, 1)).all())
+
+
+def words_as_sets(y: Any) -> Any:
+    """Rows that are lists or tuples of strings as sets; any other y as it is."""
+    if getattr(y, "ndim", 1) != 1 or isinstance(y, str):
+        return y
+    return [set(row) if is_words(row) else row for row in y]
+
+
+def _plain_sets(y: Any) -> bool:
+    """Whether the rows are sets of labels that are no tuples."""
+    sets = (
+        [row for row in y if isinstance(row, set | frozenset)] if getattr(y, "ndim", 1) == 1 else []
+    )
+    return bool(sets) and not any(isinstance(label, tuple) for row in sets for label in row)
+
+
+def _aligned(y_true: Any, y_pred: Any) -> Any:
+    """The predicted 0/1 matrix, with the columns of the true one."""
+    if np.shape(y_true)[1] != np.shape(y_pred)[1]:
+        raise ValueError(f"y_true has shape {np.shape(y_true)} and y_pred {np.shape(y_pred)}.")
+    if not (hasattr(y_true, "columns") and hasattr(y_pred, "columns")):
+        return y_pred
+    same = set(y_true.columns) == set(y_pred.columns) and y_pred.columns.is_unique
+    return y_pred[y_true.columns] if same else y_pred
 
 
 class NodeReader:
     """Turns rows of labels into sets of nodes, ancestors included and the root left out.
 
     A node is a tuple: its path, or in a hierarchy of names its name alone. A label that the
-    hierarchy lacks is a node of its own. Strings are split only by a given separator.
+    hierarchy lacks is a node of its own. Strings are split only by a separator.
     """
 
-    def __init__(self, hierarchy: Any, separator: str | None) -> None:
-        if hierarchy is not None and not isinstance(hierarchy, Hierarchy):
-            hierarchy = Hierarchy(hierarchy, separator=separator)
+    def __init__(self, hierarchy: Hierarchy | None, separator: str | None) -> None:
         self.separator = separator or (None if hierarchy is None else hierarchy.separator)
         self.hierarchical = hierarchy is not None or separator is not None
         self.named = hierarchy if hierarchy is not None and not hierarchy.by_path else None
         self._known: dict[Any, frozenset[Node]] = {}
+
+    @classmethod
+    def of(cls, y: Any, hierarchy: Any, separator: str | None, paths: bool = False) -> "NodeReader":
+        """The reader of y. With a hierarchy or `paths`, the separator is found as in `fit`."""
+        if hierarchy is None and (not paths or separator or _zero_one(y)):
+            return cls(None, separator)
+        labels = list({x for row in label_rows(y, separator)[0] for x in as_labels(row)})
+        hierarchy = as_hierarchy(hierarchy, separator, labels)
+        return cls(hierarchy, separator or find_separator(labels, hierarchy))
 
     def read(self, y: Any) -> list[frozenset[Node]]:
         """The nodes of each row. None, an abstention, has none."""
@@ -61,6 +103,8 @@ class NodeReader:
                 name = self.named.nodes[position]
                 return [(node,) for node in (*self.named.ancestors(name), name)]
         if not self.hierarchical and not isinstance(label, tuple):
+            if is_missing(label):
+                raise ValueError(f"Row {row} has an empty or missing label: {label!r}.")
             return [(label,)]
         path = split_label(label, self.separator, row)
         if self.named is not None and len(path) > 1:
@@ -78,9 +122,18 @@ class NodeReader:
 
     def pairs(self, y_true: Any, y_pred: Any) -> list[tuple[frozenset[Node], frozenset[Node]]]:
         """The true and the predicted nodes of each row."""
+        if not self.hierarchical:
+            if _zero_one(y_true) != _zero_one(y_pred):
+                raise ValueError("One of y_true and y_pred is a 0/1 matrix and the other is not.")
+            if _zero_one(y_true):
+                y_pred = _aligned(y_true, y_pred)
+            elif _plain_sets(y_true) or _plain_sets(y_pred):
+                y_true, y_pred = words_as_sets(y_true), words_as_sets(y_pred)
+        if getattr(y_true, "ndim", 1) == 1:
+            for row, label in enumerate(y_true):
+                if label is None:
+                    raise ValueError(f"Row {row} of y_true has no label.")
         true, predicted = self.read(y_true), self.read(y_pred)
         if len(true) != len(predicted) or not true:
             raise ValueError(f"y_true has {len(true)} rows and y_pred has {len(predicted)}.")
-        if not self.hierarchical and _zero_one(y_true) != _zero_one(y_pred):
-            raise ValueError("One of y_true and y_pred is a 0/1 matrix and the other is not.")
         return list(zip(true, predicted, strict=True))

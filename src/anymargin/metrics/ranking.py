@@ -1,5 +1,6 @@
 """Measures of scores and probabilities."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,15 @@ def auprc(y_true: Any, scores: Any) -> float:
 def _places(y_true: Any, scores: Any, candidates: Any, row_candidates: Any) -> tuple[Array, Array]:
     """How many candidates beat each truth (infinity if it is absent), and tie with it."""
     truth = as_objects(y_true, "y_true")
-    if len(truth) != len(scores):
+    scores = scores.to_numpy() if hasattr(scores, "iloc") else scores
+    if candidates is not None and row_candidates is not None:
+        raise ValueError("Give candidates or row_candidates, not both.")
+    if candidates is None and row_candidates is None:
+        if not all(isinstance(item, Real) for item in truth):
+            raise ValueError("y_true does not hold column numbers, so give the candidates.")
+    elif row_candidates is not None and len(row_candidates := list(row_candidates)) != len(truth):
+        raise ValueError(f"y_true has {len(truth)} rows, but row_candidates {len(row_candidates)}.")
+    if len(truth) != len(scores) or not len(truth):
         raise ValueError(f"y_true has {len(truth)} rows, but scores has {len(scores)}.")
 
     def positions(items: Any) -> dict[Any, int]:
@@ -37,10 +46,8 @@ def _places(y_true: Any, scores: Any, candidates: Any, row_candidates: Any) -> t
             raise ValueError(f"Row {row} of scores must hold one number for each candidate.")
         column = (shared if row_candidates is None else positions(listed)).get(object_key(item))
         if column is not None:
-            better[row], tied[row] = (
-                (values > values[column]).sum(),
-                (values == values[column]).sum(),
-            )
+            own = values[column]
+            better[row], tied[row] = (values > own).sum(), (values == own).sum()
     return better, tied
 
 

@@ -54,6 +54,12 @@ def _where(model: Any) -> dict[str, Any]:
     return {name: getattr(core, f"{name}_", None) for name in ("hierarchy", "separator")}
 
 
+def _as_read(model: Any, y: Any) -> Any:
+    """y as the model reads it: without a hierarchy, a list of names is a set."""
+    flat_sets = _kind(model) == "sets" and _where(model)["hierarchy"] is None
+    return words_as_sets(y) if flat_sets else y
+
+
 def truth_matrix(model: Any, y: Any) -> Array:
     """y as a 0/1 matrix with the model's score columns. Labels that it lacks are left out."""
     return _truth(model, y)[0]
@@ -62,8 +68,7 @@ def truth_matrix(model: Any, y: Any) -> Array:
 def _truth(model: Any, y: Any) -> tuple[Array, int]:
     """The matrix, and the number of true labels that have no column in it."""
     core, reader = _core(model), NodeReader(**_where(model))
-    if not reader.hierarchical and _kind(model) == "sets" and not is_indicator(y):
-        y = words_as_sets(y)
+    y = _as_read(model, y)
     if not reader.hierarchical and is_indicator(y):
         names = list(getattr(core, "classes_", []))
         by_name = hasattr(y, "columns") and _kind(model) == "sets" and set(y.columns) == set(names)
@@ -129,7 +134,7 @@ class Scorer:
             return -float(np.minimum(ranks, len(candidates) + 1).mean())
         if self.name == "zero_one_loss" and _kind(model) == "objects":
             return float(same_objects(as_objects(y, "y"), model.predict(X)).mean()) - 1
-        value = getattr(labels, self.name)(y, model.predict(X), **_where(model))
+        value = getattr(labels, self.name)(_as_read(model, y), model.predict(X), **_where(model))
         if self.name == "level_accuracy":
             if self.level is not None and self.level > len(value):
                 raise ValueError(f"level is {self.level}, but y has only {len(value)} levels.")

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Matrix
+from anymargin.outputs.names import is_filler, is_missing, path_names, plain, usual_separator
 
 
 @storable
@@ -34,6 +35,9 @@ class Hierarchy:
         The root's name, or None.
     """
 
+    #: The positions of the nodes that hang under the root as well as under other nodes.
+    shortcuts: tuple[int, ...] = ()
+
     def __init__(
         self,
         source: Any = None,
@@ -49,18 +53,23 @@ class Hierarchy:
         )
         self.separator = separator
         if self.by_path:
-            above, root = _from_paths(source, separator), None
+            paths = _listed(source)
+            self.separator = separator or usual_separator(paths)
+            above, root = _from_paths(paths, self.separator), None
         else:
             above = _from_edges(edges) if source is None else _from_graph(source)
         self.root = _find_root(above, root)
         self.nodes, self.parents = _parents_first(above, self.root)
         if not self.nodes:
             raise ValueError("The hierarchy has no nodes.")
+        self.shortcuts = tuple(
+            v for v, node in enumerate(self.nodes) if 0 < len(self.parents[v]) < len(above[node])
+        )
 
     @classmethod
     def from_paths(cls, paths: Iterable[Any], separator: str | None = None) -> "Hierarchy":
-        """From tuples of names, or strings that `separator` splits into names."""
-        return cls(list(paths), separator=separator)
+        """From tuples of names, rows of a table of levels, or strings with a separator."""
+        return cls(_listed(paths), separator=separator)
 
     @classmethod
     def from_edges(cls, edges: Iterable[Sequence[Hashable]], root: Any = "auto") -> "Hierarchy":
@@ -86,7 +95,8 @@ class Hierarchy:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Hierarchy):
             return NotImplemented
-        return (self.nodes, self.parents) == (other.nodes, other.parents)
+        mine, theirs = ((h.nodes, h.parents, h.shortcuts) for h in (self, other))
+        return mine == theirs
 
     def __hash__(self) -> int:
         return hash(tuple(self.nodes))
@@ -101,7 +111,7 @@ class Hierarchy:
     def find(self, node: Any) -> int | None:
         """The position of a node in `nodes`, or None."""
         if self.by_path and not isinstance(node, tuple):
-            node = _as_path(node, self.separator)
+            node = path_names(node, self.separator)
         return self._positions.get(node)
 
     def index(self, node: Any) -> int:
@@ -155,8 +165,10 @@ class Hierarchy:
     @cached_property
     def _depths(self) -> Array:
         depths: list[int] = []
-        for parents in self.parents:
-            depths.append(1 + min((depths[p] for p in parents), default=0))
+        shortcuts = set(self.shortcuts)
+        for node, parents in enumerate(self.parents):
+            top = not parents or node in shortcuts
+            depths.append(1 if top else 1 + min(depths[p] for p in parents))
         return np.array(depths)
 
     @cached_property
@@ -189,17 +201,22 @@ def ordered(items: Iterable[Any]) -> list[Any]:
         return sorted(items, key=lambda item: (type(item).__name__, repr(item)))
 
 
-def _as_path(label: Any, separator: str | None) -> tuple[Any, ...]:
-    if isinstance(label, str) and separator:
-        return tuple(label.split(separator))
-    return tuple(label) if isinstance(label, tuple | list | np.ndarray) else (label,)
+def _listed(source: Any) -> list[Any]:
+    """The entries of a collection, or the rows of a DataFrame."""
+    if isinstance(source, str | bytes) or not isinstance(source, Iterable):
+        raise ValueError(
+            f"A hierarchy is a list of paths or edges, a parent map or a graph, not {source!r}. "
+            "For a file, use anymargin.io.read(data, hierarchy=file).hierarchy."
+        )
+    table: Any = source
+    return list(table.astype(object).to_numpy().tolist() if hasattr(table, "iloc") else table)
 
 
 def _from_paths(paths: Iterable[Any], separator: str | None) -> dict[Any, list[Any]]:
     above: dict[Any, list[Any]] = {}
     for row, label in enumerate(paths):
-        path = _as_path(label, separator)
-        if not path or any(name is None or name == "" or name != name for name in path):
+        path = path_names(label, separator)
+        if not path or any(map(is_filler, path)):
             raise ValueError(f"Path {row} of the hierarchy, {label!r}, has an empty name.")
         while path and path not in above:
             above[path] = [path[:-1]] if len(path) > 1 else []
@@ -209,12 +226,12 @@ def _from_paths(paths: Iterable[Any], separator: str | None) -> dict[Any, list[A
 
 def _from_edges(edges: Any) -> dict[Any, list[Any]]:
     above: dict[Any, list[Any]] = {}
-    for row, edge in enumerate(edges.to_numpy().tolist() if hasattr(edges, "iloc") else edges):
-        if isinstance(edge, str) or len(edge) != 2 or edge[1] is None:
+    for row, edge in enumerate(_listed(edges)):
+        if not isinstance(edge, tuple | list | np.ndarray) or len(edge) != 2 or is_missing(edge[1]):
             raise ValueError(f"Edge {row} is {edge!r}, not a (parent, child) pair.")
-        parent, child = (name.item() if isinstance(name, np.generic) else name for name in edge)
+        parent, child = map(plain, edge)
         parents = above.setdefault(child, [])
-        if parent is not None and parent == parent and parent not in parents:
+        if not is_missing(parent) and parent not in parents:
             parents.append(parent)
             above.setdefault(parent, [])
     return above
@@ -226,10 +243,16 @@ def _from_graph(source: Any) -> dict[Any, list[Any]]:
             raise ValueError("The graph is undirected; edges must point from parent to child.")
         source = {node: list(source.predecessors(node)) for node in source.nodes}
     return _from_edges(
-        (parent, child)
-        for child, parents in source.items()
-        for parent in (parents or [None] if isinstance(parents, list | set) else [parents])
+        (parent, child) for child, parents in source.items() for parent in _parents(parents, source)
     )
+
+
+def _parents(entry: Any, nodes: Mapping[Any, Any]) -> Iterable[Any]:
+    """A parent map's entry as parents. A tuple is one name only if it is a node itself."""
+    several = isinstance(entry, list | set | frozenset)
+    if isinstance(entry, tuple) and entry not in nodes:
+        several = all(name in nodes for name in entry)
+    return entry or [None] if several else [entry]
 
 
 def _find_root(above: dict[Any, list[Any]], root: Any) -> Any:
@@ -259,7 +282,8 @@ def _parents_first(above: dict[Any, list[Any]], root: Any) -> tuple[list[Any], l
                 ready.append(child)
         level = ready
     if len(nodes) < len(waiting):
-        node, trail = next(node for node, count in waiting.items() if count), {}
+        node = next(node for node, count in waiting.items() if count)
+        trail: dict[Any, int] = {}
         while node not in trail:
             trail[node] = len(trail)
             node = next(parent for parent in above[node] if waiting.get(parent))

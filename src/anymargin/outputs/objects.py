@@ -1,6 +1,7 @@
 """Any objects with a kernel, decoded over candidates."""
 
 from collections.abc import Hashable, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from anymargin._runtime.points import dense, object_array
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array
 from anymargin.kernels.base import Kernel
+from anymargin.kernels.function import Function
 from anymargin.kernels.gram import KernelMatrix
 from anymargin.outputs.choices import Choices
 from anymargin.outputs.hierarchy import incidence
 from anymargin.outputs.implicit import Centered, ImplicitEmbedding
-from anymargin.outputs.path_labels import is_missing
+from anymargin.outputs.names import is_missing
 
 
 def object_key(item: Any) -> Hashable:
@@ -37,11 +39,33 @@ def as_objects(items: Any, name: str) -> Array:
         array = dense(items)
     else:
         array = object_array(items)
+        if len(array) and all(isinstance(item, Real) for item in array):
+            array = np.array(array.tolist())
     if array.dtype.kind in "Of" and array.ndim == 1:
         for row, item in enumerate(array):
             if is_missing(item) and not isinstance(item, str):
                 raise ValueError(f"Row {row} of {name} is missing.")
     return array
+
+
+def stacked(objects: Array) -> Array:
+    """Objects that are all arrays of one shape as one array; any others as they are."""
+    shapes = {item.shape if isinstance(item, np.ndarray) else None for item in objects}
+    whole = objects.dtype == object and len(shapes) == 1 and None not in shapes
+    return np.stack(list(objects)) if whole else objects
+
+
+def pooled(*lists: Array) -> Array:
+    """The distinct objects of all the lists, in the order in which they first appear."""
+    everything = object_array(item for items in lists for item in items)
+    return everything[distinct_objects(everything)[0]]
+
+
+def same_objects(first: Array, second: Array) -> Array:
+    """Whether the two lists hold equal objects, row by row."""
+    if len(first) != len(second):
+        raise ValueError(f"y has {len(first)} rows, but X has {len(second)}.")
+    return np.array([object_key(a) == object_key(b) for a, b in zip(first, second, strict=True)])
 
 
 def distinct_objects(items: Sequence[Any] | Array) -> tuple[Array, Array]:
@@ -54,7 +78,7 @@ def distinct_objects(items: Sequence[Any] | Array) -> tuple[Array, Array]:
 def kernel_samples(kernel: Kernel, objects: Array, name: str) -> Any:
     """Outputs as the kernel reads them. For a kernel on vectors, each is flattened to a row."""
     if kernel.reads != "vectors":
-        return kernel.samples(objects, name)
+        return kernel.samples(stacked(objects) if isinstance(kernel, Function) else objects, name)
     try:
         table = np.array(objects.tolist() if objects.dtype == object else objects, np.float64)
     except (TypeError, ValueError) as error:
@@ -90,6 +114,8 @@ class Objects(Choices):
             everything = object_array([*y, *(item for row in row_candidates for item in row)])
         first, codes = distinct_objects(everything)
         self.labels, self.codes = everything[first], codes[: len(y)]
+        if y.dtype != object:
+            self.labels = np.array(list(self.labels))
         self.n_trained = int(self.codes.max()) + 1
         self.allowed = None
         if row_candidates is not None:

@@ -1,7 +1,7 @@
 """Reading hierarchical labels in the forms that users have them, and spelling them back."""
 
-import math
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
@@ -11,24 +11,8 @@ from anymargin._runtime.points import object_array
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Matrix
 from anymargin.outputs.hierarchy import Hierarchy, incidence
+from anymargin.outputs.names import is_filler, is_missing, path_names, plain, usual_separator
 from anymargin.outputs.subsets import closed, most_specific
-
-SEPARATORS = ("/", "::", " > ", ">", "|", "--", ".")
-PLACEHOLDER = "-"
-
-
-def is_missing(value: Any) -> bool:
-    """None, NaN, pandas' NA, or a blank string."""
-    if isinstance(value, str):
-        return not value.strip()
-    if isinstance(value, float | np.floating):
-        return math.isnan(value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
-
-
-def plain(value: Any) -> Any:
-    """A NumPy scalar as Python's own."""
-    return value.item() if isinstance(value, np.generic) else value
 
 
 def label_rows(y: Any, separator: str | None) -> tuple[list[Any], bool]:
@@ -40,6 +24,8 @@ def label_rows(y: Any, separator: str | None) -> tuple[list[Any], bool]:
         raise ValueError("y has three dimensions. Give several paths as one set for each row.")
     if dimensions == 2:
         table = y.astype(object).to_numpy() if hasattr(y, "iloc") else np.asarray(y)
+        if table.shape[1] == 1:  # A column of whole labels, as frame[["category"]] gives.
+            return list(map(plain, table[:, 0])), False
         return [tuple(map(plain, row)) for row in table.tolist()], True
     rows = [plain(row) for row in y]
     nested = [row for row in rows if isinstance(row, list | np.ndarray)]
@@ -64,27 +50,17 @@ def find_separator(labels: Sequence[Any], hierarchy: Hierarchy | None) -> str | 
     """The hierarchy's own separator, else the first usual one that half of the labels contain."""
     if hierarchy is not None and hierarchy.separator:
         return hierarchy.separator
-    texts = [label for label in labels if isinstance(label, str)]
-    if hierarchy is not None:
-        texts = [text for text in texts if text not in hierarchy]
-    counts = {mark: sum(mark in text for text in texts) for mark in SEPARATORS}
-    common = [mark for mark in SEPARATORS if texts and 2 * counts[mark] >= len(texts)]
-    return common[0] if common else ("/" if counts["/"] else None)
+    return usual_separator([x for x in labels if hierarchy is None or x not in hierarchy])
 
 
 def split_label(label: Any, separator: str | None, row: int) -> tuple[Any, ...]:
     """The names along one label's path, without trailing blanks and placeholders."""
-    if isinstance(label, str) and separator:
-        names = label.split(separator)
-    else:
-        names = list(map(plain, label)) if isinstance(label, tuple) else [label]
-    while names and (is_missing(names[-1]) or names[-1] == PLACEHOLDER):
-        names.pop()
+    names = path_names(label, separator)
     if not names:
         raise ValueError(f"Row {row} of y has an empty or missing label: {label!r}.")
-    if any(is_missing(name) or name == PLACEHOLDER for name in names):
+    if any(map(is_filler, names)):
         raise ValueError(f"Row {row} of y, {label!r}, leaves a level empty above a filled one.")
-    return tuple(names)
+    return names
 
 
 def find_node(label: Any, separator: str | None, hierarchy: Hierarchy, row: int) -> int | None:
@@ -106,6 +82,46 @@ def as_labels(row: Any) -> Any:
     return row if isinstance(row, set | frozenset) else (row,)
 
 
+def as_hierarchy(source: Any, separator: str | None, labels: Sequence[Any]) -> Hierarchy | None:
+    """What `hierarchy=` describes. Pairs are edges if that finds more labels than paths do."""
+    if source is None or isinstance(source, Hierarchy):
+        return source
+    readings = []
+    if _all_pairs(source):
+        # Paths such as ("a", "a") make no graph, and edges from None make no paths.
+        with suppress(ValueError):
+            readings.append(Hierarchy(source))
+        try:
+            readings.append(Hierarchy(edges=source))
+        except ValueError:
+            if not readings or _found(readings[0], separator, labels) < len(labels):
+                raise
+        return max(readings, key=lambda reading: _found(reading, separator, labels))
+    return Hierarchy(source, separator=separator)
+
+
+def _all_pairs(source: Any) -> bool:
+    if hasattr(source, "shape"):
+        return bool(source.shape[1:] == (2,))
+    listed = isinstance(source, list | tuple | set)
+    return listed and all(isinstance(item, tuple | list) and len(item) == 2 for item in source)
+
+
+def _found(hierarchy: Hierarchy, separator: str | None, labels: Sequence[Any]) -> int:
+    separator = separator or find_separator(labels, hierarchy)
+    whole = [
+        x for x in labels if (names := path_names(x, separator)) and not any(map(is_filler, names))
+    ]
+    return sum(find_node(label, separator, hierarchy, 0) is not None for label in whole)
+
+
+def _dtype(y: Any, labels: Sequence[Any]) -> str:
+    """y's own type where NumPy can rebuild it. Integers stay integers, as scikit-learn needs."""
+    if isinstance(y, np.ndarray):
+        return y.dtype.str if y.dtype.kind in "biufU" else "O"
+    return "<i8" if all(type(label) is int for label in labels) else "O"
+
+
 @storable
 class PathForm:
     """The hierarchy behind y, and how y spelt its nodes.
@@ -116,7 +132,7 @@ class PathForm:
     sets : whether rows were sets; `full`, whether those listed every ancestor too.
     """
 
-    def __init__(self, y: Any, hierarchy: Hierarchy | None, separator: str | None) -> None:
+    def __init__(self, y: Any, hierarchy: Any, separator: str | None) -> None:
         rows, self.table = label_rows(y, separator)
         self.sets = any(isinstance(row, set | frozenset) for row in rows)
         first_rows: dict[Any, int] = {}
@@ -125,13 +141,14 @@ class PathForm:
                 raise ValueError(f"Row {number} of y has an empty set of labels.")
             for label in as_labels(row):
                 first_rows.setdefault(label, number)
+        hierarchy = as_hierarchy(hierarchy, separator, list(first_rows))
         self.separator = separator or find_separator(list(first_rows), hierarchy)
         if self.table:
             self.separator = None
         if hierarchy is None:
             paths = [split_label(label, self.separator, n) for label, n in first_rows.items()]
             hierarchy = Hierarchy.from_paths(paths, self.separator)
-        self.hierarchy = hierarchy
+        self.hierarchy: Hierarchy = hierarchy
         nodes = {label: self._node(label, number) for label, number in first_rows.items()}
         self.spellings = {node: label for label, node in reversed(nodes.items())}
         self.tuples = all(isinstance(label, tuple) for label in nodes)
@@ -139,8 +156,8 @@ class PathForm:
         self.padding = next((p for p in map(self._padding, nodes) if p), None)
         self.columns = list(y.columns) if self.table and hasattr(y, "iloc") else None
         self.levels = len(rows[0]) if self.table else 0
-        self.dtype = y.dtype.str if isinstance(y, np.ndarray) else "O"
-        listed = incidence([{nodes[x] for x in as_labels(row)} for row in rows], len(hierarchy))  # type: ignore[misc]
+        self.dtype = _dtype(y, list(nodes))
+        listed = incidence([[*{nodes[x] for x in as_labels(row)}] for row in rows], len(hierarchy))
         self._members = closed(listed, hierarchy.closure)
         deepest = most_specific(self._members, hierarchy.links)
         self.full = bool(self.sets and deepest.nnz < listed.nnz == self._members.nnz)
@@ -160,7 +177,7 @@ class PathForm:
         """What a short label was filled up with, and to how many levels."""
         names = label.split(self.separator) if isinstance(label, str) and self.separator else label
         short = isinstance(names, list | tuple) and len(names) > 1
-        if short and (is_missing(names[-1]) or names[-1] == PLACEHOLDER):
+        if short and is_filler(names[-1]):
             return (names[-1] if isinstance(names[-1], str | float) else None), len(names)
         return None
 
@@ -210,4 +227,6 @@ class PathForm:
             import pandas as pd
 
             return pd.DataFrame(rows.tolist(), columns=self.columns)
+        if self.sets:
+            return rows
         return np.array(rows.tolist(), self.dtype) if self.table else rows.astype(self.dtype)

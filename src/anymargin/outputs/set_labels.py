@@ -9,7 +9,7 @@ from anymargin._runtime.points import object_array
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Matrix
 from anymargin.outputs.hierarchy import incidence, ordered
-from anymargin.outputs.path_labels import is_missing, plain
+from anymargin.outputs.names import is_missing, plain
 
 
 def is_indicator(y: Any) -> bool:
@@ -20,7 +20,11 @@ def is_indicator(y: Any) -> bool:
     return (
         bool(rows)
         and all(isinstance(row, list | np.ndarray) and len(row) == len(rows[0]) for row in rows)
-        and all(isinstance(v, int | float | np.number) and v in (0, 1) for row in rows for v in row)
+        and all(
+            isinstance(v, int | float | np.number | np.bool_) and v in (0, 1)
+            for row in rows
+            for v in row
+        )
     )
 
 
@@ -47,12 +51,16 @@ def read_indicator(y: Any) -> Matrix:
     return members
 
 
+def is_words(row: Any) -> bool:
+    """Whether a row is a sequence of strings, which for plain labels can only be a set."""
+    return isinstance(row, list | tuple | np.ndarray) and all(isinstance(x, str) for x in row)
+
+
 def read_sets(y: Any) -> list[set[Any]]:
     """One set of labels for each row."""
     rows = []
     for number, row in enumerate(y):
-        words = isinstance(row, list | tuple) and all(isinstance(label, str) for label in row)
-        if not (words or isinstance(row, set | frozenset)):
+        if not (is_words(row) or isinstance(row, set | frozenset)):
             raise ValueError(
                 f"Row {number} of y is {row!r}. Give a 0/1 matrix, or one set of labels for each "
                 "row; lists of numbers could be read as either."
@@ -69,6 +77,7 @@ class SetForm:
 
     def __init__(self, y: Any) -> None:
         self.dtype = "<i8"
+        self.labels: list[Any]
         if is_indicator(y):
             self._members = read_indicator(y)
             self.layout = "frame" if hasattr(y, "iloc") else "array"

@@ -134,7 +134,8 @@ class Sets(Output):
             chosen = best_subsets(margins, self.links)
         if self.never_empty:
             empty = np.flatnonzero(~chosen.any(axis=1))
-            chosen[empty, (margins[empty] @ self.closure.T).argmax(axis=1)] = True
+            totals = np.where(self.frequency > 0, margins[empty] @ self.closure.T, -np.inf)
+            chosen[empty, totals.argmax(axis=1)] = True
         return closed(sp.csr_array(chosen, dtype=np.float64), self.closure)
 
     def predict(self, F: Array) -> Matrix:

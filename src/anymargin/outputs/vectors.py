@@ -49,17 +49,14 @@ class Vectors(Output):
         self.names = list(y.columns) if hasattr(y, "columns") else None
         y = y if hasattr(y, "ndim") else np.asarray(y)
         self.flat = y.ndim == 1
-        self.values = dense(as_matrix(np.asarray(y)[:, None] if self.flat else y, "y")).astype(
-            float
-        )
+        table = np.asarray(y)[:, None] if self.flat else y
+        self.values = dense(as_matrix(table, "y")).astype(np.float64)
         self.codes = np.arange(len(self.values))
         self.mean = np.average(self.values, axis=0, weights=weights)
         squares = np.average(((self.values - self.mean) ** 2).sum(axis=1), weights=weights)
         self.size = float(np.sqrt(squares)) or 1.0
         self.readout = np.eye(len(self.mean) + 1, len(self.mean))
-        self.interval = None if interval is None else np.array(interval, np.float64).reshape(2, -1)
-        if self.interval is not None and not (self.interval[0] <= self.interval[1]).all():
-            raise ValueError(f"interval must be (low, high) with low <= high, not {interval!r}.")
+        self.interval = None if interval is None else _bounds(interval, len(self.mean))
         points = self._scaled(self.values)
         if lift == "gaussian":
             self.embedding = ImplicitEmbedding(Gaussian(gamma), points, budget)
@@ -120,9 +117,8 @@ class Vectors(Output):
             design = np.column_stack([points, np.ones(len(points))])
             self.readout = np.linalg.lstsq(root * design, root * targets, rcond=1e-8)[0]
         else:
-            self.readout = least_squares_scale(targets, points, weights) * np.eye(
-                *self.readout.shape
-            )
+            identity = np.eye(len(self.mean) + 1, len(self.mean))
+            self.readout = least_squares_scale(targets, points, weights) * identity
 
     def predict(self, F: Array) -> Array:
         values = self.mean + self.size * (self._lowered(F) @ self.readout[:-1] + self.readout[-1])
@@ -146,3 +142,18 @@ class Vectors(Output):
 
     def strata(self) -> Array:
         return np.zeros(len(self.codes), np.intp)
+
+
+def _bounds(interval: Any, width: int) -> Array:
+    """The two rows (low, high), with a column for each target."""
+    problem = (
+        "interval must be (low, high) with low <= high, each a number or one for each of the "
+        f"{width} targets, not {interval!r}."
+    )
+    try:
+        low, high = (np.broadcast_to(np.asarray(end, np.float64), width) for end in interval)
+    except (TypeError, ValueError) as error:
+        raise ValueError(problem) from error
+    if not (low <= high).all():
+        raise ValueError(problem)
+    return np.array([low, high])
