@@ -22,6 +22,11 @@ def compiled(function: F) -> F:
         return cast(F, numba.njit(**options)(function))
 
 
+def inlined(function: F) -> F:
+    """For a small function that compiled loops call: a call would count references to its arrays."""
+    return cast(F, numba.njit(inline="always", fastmath=_FASTMATH, error_model="numpy")(function))
+
+
 class _FirstRunNotice(event.Listener):
     """Explains the pause. Numba sends this event only when its cache has no answer."""
 

@@ -1,6 +1,6 @@
 """Compiled loops over one tile."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import intrinsic
@@ -125,3 +125,61 @@ def place(tile: Array, rows: Array, columns: Array, mirror: bool, out: Array) ->
             target = out[columns[j]]
             for i in range(rows.size):
                 target[np.uint64(rows[i])] = tile[i, j]
+
+
+class Decay(NamedTuple):
+    """The float32 block `exp(min(factor * left @ right.T, 0))`, times a table if it has one.
+
+    That is `table[row_codes][:, column_codes]`.
+    """
+
+    left: Array
+    right: Array
+    factor: float
+    table: Array = np.empty((0, 0), np.float32)
+    row_codes: Array = np.empty(0, np.intp)
+    column_codes: Array = np.empty(0, np.intp)
+
+    def strip(self, span: slice) -> tuple[Any, ...]:
+        """Some of its columns, as the compiled loops take them."""
+        codes, table = self.column_codes[span], self.table
+        if 0 < len(table) <= 64:
+            codes, table = codes[:0], np.ascontiguousarray(table[:, codes])
+        right = np.ascontiguousarray(self.right[span].T)
+        return self.left, right, np.float32(self.factor), table, self.row_codes, codes
+
+
+# With few features a tile takes microseconds, less than handing the GIL to another thread. So
+# the loops below run a whole strip of tiles, each small enough for the first-level cache.
+_HEIGHT = 48
+
+
+@compiled
+def _decay_tile(strip: Any, start: int, work: Array) -> Array:
+    left, right, factor, table, row_codes, column_codes = strip
+    rows = left[start : start + _HEIGHT]
+    exponents, tile = work[0, : len(rows)], work[1, : len(rows)]
+    np.dot(rows, right, exponents)
+    _exp32(exponents.reshape(-1), factor, tile.reshape(-1))
+    if column_codes.size:
+        multiply_gathered(table, row_codes[start : start + _HEIGHT], column_codes, tile)
+    elif table.size:
+        multiply_rows(table, row_codes[start : start + _HEIGHT], tile)
+    return tile
+
+
+@compiled
+def accumulate_strip(strip: Any, indptr: Array, indices: Array, weights: Array, out: Array) -> None:
+    """`accumulate` over all tiles of a strip."""
+    work = np.empty((2, _HEIGHT, out.shape[1]), np.float32)
+    for start in range(0, len(strip[0]), _HEIGHT):
+        accumulate(_decay_tile(strip, start, work), indptr[start:], indices, weights, out)
+
+
+@compiled
+def place_strip(strip: Any, rows: Array, columns: Array, out: Array) -> None:
+    """`place` all tiles of a strip."""
+    work = np.empty((2, _HEIGHT, columns.size), np.float32)
+    for start in range(0, rows.size, _HEIGHT):
+        tile = _decay_tile(strip, start, work)
+        place(tile, rows[start : start + _HEIGHT], columns, rows.size < 0, out)

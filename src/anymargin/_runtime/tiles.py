@@ -1,6 +1,7 @@
 """Matrices that are computed a tile at a time and never held whole unless asked."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,16 @@ class TiledMatrix(ABC):
         """`out *= tile`."""
         out *= self.tile(rows, columns, out.dtype)
 
+    def decay(self, rows: Array, columns: Array) -> loops.Decay | None:
+        """The float32 block in the form that has a fused loop, if it has that form."""
+        return None
+
+    @property
+    def cheap(self) -> bool:
+        """Whether computing an entry costs about as much as fetching it from main memory."""
+        form = self.decay(np.arange(1), np.arange(1))
+        return form is not None and form.left.shape[1] <= 40
+
     def fill(
         self,
         out: Array,
@@ -55,6 +66,18 @@ class TiledMatrix(ABC):
         With `mirror` the matrix is symmetric, and the transposed block is written too. Where
         `rows is columns`, that halves the work.
         """
+        if not (len(rows[0]) and len(columns[0])):
+            return
+        form = self.decay(rows[0], columns[0]) if out.dtype == np.float32 else None
+        if form is not None and (self.cheap or not mirror):
+
+            def fused(span: slice) -> None:
+                loops.place_strip(form.strip(span), rows[1], columns[1][span], out)
+
+            parallel_map(fused, _strips(len(columns[0]), len(rows[0]), threads), threads)
+            if mirror and rows is not columns:  # Computing it again beats transposing it.
+                self.fill(out, columns, rows, threads)
+            return
         row_spans = spans(len(rows[0]), TILE_ROWS)
         prepared = [self.rows(rows[0][span], out.dtype) for span in row_spans]
         triangle = mirror and rows is columns
@@ -102,8 +125,9 @@ class TiledMatrix(ABC):
             steps = np.arange(len(rows) + 1, dtype=np.int32)
             parts = steps, np.zeros(len(rows), np.int32), np.ascontiguousarray(weights, np.float64)
             return self._combine(rows, parts, 1, columns, dtype, threads)[:, 0]
-        # A sparse row costs about as much as six columns of a matrix product.
-        if sp.issparse(weights) and 6 * weights.nnz < np.prod(weights.shape):
+        # A sparse row costs about as much as six columns of a matrix product, which has a
+        # cost of its own.
+        if sp.issparse(weights) and 6 * weights.nnz < len(rows) * (weights.shape[1] + 16):
             csr = sp.csr_array(weights, dtype=np.float64)
             parts = np.asarray(csr.indptr, np.int32), np.asarray(csr.indices, np.int32), csr.data
             return self._combine(rows, parts, csr.shape[1], columns, dtype, threads)
@@ -114,13 +138,17 @@ class TiledMatrix(ABC):
         self, rows: Array, weights: Any, width: int, columns: Array, dtype: Any, threads: int
     ) -> Array:
         height = TILE_ROWS * max(1, TILE_COLUMNS // max(len(columns), 1))
-        row_spans = spans(len(rows), height)
+        fusable = dtype == np.float32 and isinstance(weights, tuple) and height < 4 * TILE_ROWS
+        form = self.decay(rows, columns) if fusable else None
+        row_spans = spans(len(rows), height) if form is None else []
         prepared = [self.rows(rows[span], dtype) for span in row_spans]
         out = np.empty((len(columns), width))
 
         def strip(span: slice) -> None:
-            side = self.columns(columns[span], dtype)
             total = np.zeros((width, span.stop - span.start))
+            if form is not None:
+                loops.accumulate_strip(form.strip(span), *weights, total)  # type: ignore[call-arg]
+            side = self.columns(columns[span], dtype) if row_spans else None
             for row_span, row_side in zip(row_spans, prepared, strict=True):
                 tile = self.tile(row_side, side, dtype)
                 if isinstance(weights, tuple):
@@ -149,6 +177,11 @@ class Table(TiledMatrix):
         self.values = np.ascontiguousarray(values)
         self.codes = np.arange(len(values)) if codes is None else np.asarray(codes, np.intp)
         self.shape = (len(self.codes), len(self.codes))
+
+    @cached_property
+    def single(self) -> Array:
+        """The values in float32."""
+        return self.values.astype(np.float32, copy=False)
 
     def rows(self, index: Array, dtype: Any) -> Points:
         return self.codes[index]
@@ -199,6 +232,9 @@ class Subset(TiledMatrix):
     def diagonal(self) -> Array:
         return self.matrix.diagonal()[self.index]
 
+    def decay(self, rows: Array, columns: Array) -> loops.Decay | None:
+        return self.matrix.decay(self.index[rows], self.index[columns])
+
 
 class Hadamard(TiledMatrix):
     """The elementwise product `(first + shift) * second`."""
@@ -222,3 +258,12 @@ class Hadamard(TiledMatrix):
 
     def diagonal(self) -> Array:
         return (self.first.diagonal() + self.shift) * self.second.diagonal()
+
+    def decay(self, rows: Array, columns: Array) -> loops.Decay | None:
+        table = self.second
+        if self.shift or not isinstance(table, Table):
+            return None
+        form = self.first.decay(rows, columns)
+        if form is None or form.table.size:
+            return None
+        return loops.Decay(*form[:3], table.single, table.codes[rows], table.codes[columns])

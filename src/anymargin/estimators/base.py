@@ -62,8 +62,9 @@ SHARED_DOC = """kernel : str, Kernel or callable, default="auto"
         Approximate the kernel through this many landmarks.
     calibrate : bool
         Fit probabilities and thresholds, or a regressor's readout, to held-out predictions.
-    tol : float
-        The largest violation of optimality that the solver leaves.
+    tol : float, optional
+        The largest violation of optimality that the solver leaves: by default 0.001, or 0.01 for
+        "rival". Below 0.0001 all kernel values are float64.
     max_iter : int
         The most rounds of the solver.
     max_memory : int or str, optional
@@ -96,7 +97,7 @@ class Estimator(BaseEstimator):
     columns: Any
     rank: int | None
     calibrate: bool
-    tol: float
+    tol: float | None
     max_iter: int
     max_memory: Any
     n_jobs: int | None
@@ -170,9 +171,8 @@ class Estimator(BaseEstimator):
             scale = "variable" if {"numeric"} < kinds else "none"
         scaler = Scaler(scale, data.samples, data.weights, kernel.reads == "pairwise")
         samples = scaler(data.samples)
-        return Space(
-            scaler, samples, defaults.weighted_width(kernel, samples, data.weights).fit(samples)
-        )
+        kernel = defaults.weighted_width(kernel, samples, data.weights)
+        return Space(scaler, samples, self._method(data).input_kernel(kernel, samples).fit(samples))
 
     def _method(self, data: Data) -> Method:
         method = self.method
@@ -186,6 +186,9 @@ class Estimator(BaseEstimator):
         if not defaults.is_auto(self.C):
             return positive(self.C, "C")
         return getattr(data.recipe, "C", None) or defaults.default_C(problem.features is not None)
+
+    def _tol(self, method: Method) -> float:
+        return method.default_tol if self.tol is None else positive(self.tol, "tol")
 
     def _resources(self, report: Report = silent) -> Resources:
         return Resources(parse_budget(self.max_memory), thread_count(self.n_jobs), report)
@@ -210,10 +213,11 @@ class Estimator(BaseEstimator):
             output,
             np.arange(len(data.weights)),
             data.weights,
-            positive(self.tol, "tol"),
+            self._tol(self._method(data)),
             whole(self.max_iter, "max_iter"),
             self._resources(report),
             self._seed(),
+            space.kernel,
         )
         problem = problem if len(rows) == len(data.weights) else problem.subset(rows)
         return problem if gram is None else replace(problem, gram=gram)

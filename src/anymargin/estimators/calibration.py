@@ -30,7 +30,7 @@ class ChoiceCalibrator:
     """
 
     def __init__(self) -> None:
-        self.size = 1.0
+        self.size, self.weakest = 1.0, 0.0
         self.theta = np.array([0.0, 3.0, 0.0, 0.0, -3.0, 0.0])
 
     def _features(self, scores: Array, largest: Array) -> tuple[list[Array], Array]:
@@ -43,6 +43,7 @@ class ChoiceCalibrator:
         """Maximise the likelihood that a right option is drawn."""
         largest = np.abs(scores).max(axis=1, keepdims=True)
         self.size = float(np.quantile(largest, 0.75)) or 1.0
+        self.weakest = float(largest[largest > 0].min(initial=self.size))
         n_options = scores.shape[1]
         own = np.where(right, scores, -np.inf).max(axis=1, keepdims=True)
         columns, counts = _summary(n_options)
@@ -67,9 +68,14 @@ class ChoiceCalibrator:
         self.theta = _minimise(objective, prior + np.eye(6)[0], [0, 1e-3, 0, 0, None, None])
 
     def __call__(self, scores: Array) -> Array:
-        features, strength = self._features(scores, np.abs(scores).max(axis=1, keepdims=True))
+        largest = np.abs(scores).max(axis=1, keepdims=True)
+        features, strength = self._features(scores, largest)
         logits = sum(w * feature for w, feature in zip(self.theta, features, strict=False))
-        doubt = np.minimum(expit(self.theta[4] + self.theta[5] * strength), 0.999)
+        # The fit says nothing of scores weaker than any that it saw.
+        unseen = 1 - 3 * largest / max(self.weakest, 1e-300)
+        doubt = np.minimum(
+            np.maximum(expit(self.theta[4] + self.theta[5] * strength), unseen), 0.999
+        )
         return (1 - doubt) * softmax(logits, axis=1) + doubt / scores.shape[1]
 
 

@@ -9,6 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from anymargin._runtime.checks import positive
+from anymargin._runtime.points import object_array
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array
 from anymargin.estimators.discrete import DiscreteEstimator
@@ -17,7 +18,7 @@ from anymargin.estimators.training import Data, Space
 from anymargin.kernels.gram import KernelMatrix
 from anymargin.outputs.base import Output
 from anymargin.outputs.classes import Classes
-from anymargin.outputs.path_labels import is_missing
+from anymargin.outputs.names import is_missing
 
 
 @storable
@@ -56,7 +57,7 @@ class Classifier(ClassifierMixin, DiscreteEstimator):
         columns: Any = None,
         rank: int | None = None,
         calibrate: bool = False,
-        tol: float = 1e-3,
+        tol: float | None = None,
         max_iter: int = 1000,
         max_memory: int | str | None = None,
         n_jobs: int | None = None,
@@ -69,13 +70,13 @@ class Classifier(ClassifierMixin, DiscreteEstimator):
         if isinstance(y, list | tuple) and len({isinstance(label, str) for label in y}) > 1:
             y = np.array(y, dtype=object)  # NumPy would turn the others into strings.
         y = column_or_1d(y, warn=True)
-        for row, label in enumerate(y.tolist() if y.dtype.kind in "OfU" else ()):
-            if is_missing(label) or label in (np.inf, -np.inf):
+        for row, label in enumerate(y.tolist() if _has_gaps(y) else ()):
+            if _is_gap(label):
                 raise ValueError(f"Row {row} of y is empty, NaN or infinity: {label!r}.")
         if y.dtype.kind in "fc":
             check_classification_targets(y)
         try:
-            labels, codes = np.unique(y, return_inverse=True)
+            labels, codes = _encode(y)
         except TypeError as error:
             kinds = sorted({type(label).__name__ for label in y})
             raise ValueError(f"y mixes labels of the types {kinds}; use one type.") from error
@@ -123,3 +124,22 @@ class Classifier(ClassifierMixin, DiscreteEstimator):
         """The score of each class; with two classes, one value that is positive for the second."""
         scores = self._each(X, lambda F: self.output_.scores(F))
         return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
+
+
+def _is_gap(label: Any) -> bool:
+    return is_missing(label) or label in (np.inf, -np.inf)
+
+
+def _has_gaps(y: Array) -> bool:
+    try:
+        return y.dtype.kind in "OfU" and any(map(_is_gap, set(y.tolist())))
+    except TypeError as error:
+        raise ValueError("y holds sets or lists. Use MultilabelClassifier for those.") from error
+
+
+def _encode(y: Array) -> tuple[Array, Array]:
+    """`np.unique` with the inverse, without sorting every row of an object array."""
+    if y.dtype != object:
+        return np.unique(y, return_inverse=True)
+    position = {label: k for k, label in enumerate(sorted(set(y)))}
+    return object_array(position), np.fromiter(map(position.get, y), np.intp, len(y))

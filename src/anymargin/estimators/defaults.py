@@ -79,7 +79,8 @@ def sequence_recipe(samples: Points, view_kinds: dict[str, str], kernel: Any = N
         return None
     from anymargin.proteins import recipe
 
-    return recipe(samples.blocks[next(iter(view_kinds))], kernel)
+    advice = recipe(samples.blocks[next(iter(view_kinds))], kernel)
+    return None if kernel is not None and advice.method is None else advice
 
 
 def table_kernel(given: Kernel | None, views: Views, view_kinds: dict[str, str]) -> Kernel:

@@ -87,7 +87,7 @@ def check_definite(problem: Problem, fit: Fit) -> Fit:
     values = eigvalsh(block)
     if values[0] < -0.1 * values[-1]:
         raise IndefiniteError(
-            f"its eigenvalues among the support vectors run from {values[0]:.3g} to {values[-1]:.3g}"
+            f"its eigenvalues on support vectors run from {values[0]:.3g} to {values[-1]:.3g}"
         )
     if values[0] < -1e-6 * values[-1] and fit.solution.status == "optimal":
         return replace(fit, solution=replace(fit.solution, status="approximate"))

@@ -66,6 +66,11 @@ class Kernel(BaseEstimator, ABC):
     def diagonal(self, X: Points, index: Array | None) -> Array:
         """k(x, x) of each sample, in float64."""
 
+    @property
+    def decay_rate(self) -> float | None:
+        """g, if float32 tiles are `exp(-g * references @ queries.T)`, which has a fused loop."""
+        return None
+
     def features(self, X: Points) -> Matrix | None:
         """Explicit feature vectors, if they exist and are no larger than the data, else None."""
         return None

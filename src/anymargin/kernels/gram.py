@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from anymargin._runtime.loops import Decay
 from anymargin._runtime.points import count, take
 from anymargin._runtime.tiles import TiledMatrix
 from anymargin._runtime.types import Array, Points
@@ -61,6 +62,12 @@ class KernelMatrix(TiledMatrix):
 
     def tile(self, rows: Points, columns: Points, dtype: Any) -> Array:
         return self.kernel.tile(rows, columns, dtype)
+
+    def decay(self, rows: Array, columns: Array) -> Decay | None:
+        rate = self.kernel.decay_rate
+        if rate is None:
+            return None
+        return Decay(self.rows(rows, np.float32), self.columns(columns, np.float32), -rate)
 
     def diagonal(self) -> Array:
         if self._diagonal is None:

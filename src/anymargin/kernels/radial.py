@@ -101,6 +101,15 @@ class Gaussian(_Centred):
         """Whether even float64 products would lose the distances between near neighbours."""
         return self.gamma_ * self.reach_ > 1e8
 
+    @property
+    def _single(self) -> bool:
+        """Whether float32 products will do: the exponent's error is about eps * gamma * reach."""
+        return self.gamma_ * self.reach_ <= 1e3 and 1e-12 < self.reach_ < 1e12
+
+    @property
+    def decay_rate(self) -> float | None:
+        return self.gamma_ if self._single and not self.sparse_ and self.n_columns_ < 128 else None
+
     def _lifted(self, X: Matrix, dtype: Any, reference: bool) -> Points:
         """Rows with two added columns, so that one matrix product gives squared distances."""
         X = self._centred(X)
@@ -108,9 +117,7 @@ class Gaussian(_Centred):
             return as_rows(X, dtype), row_products(X, X)
         if self._cancels:
             return X
-        # The product's error in the exponent is about eps * gamma * reach.
-        if self.gamma_ * self.reach_ > 1e3 or not 1e-12 < self.reach_ < 1e12:
-            dtype = np.float64
+        dtype = dtype if self._single else np.float64
         far = float(np.finfo(dtype).max) ** 0.45  # Squares of rows this far out stay finite.
         np.clip(X, -far, far, out=X)
         out = np.ones((X.shape[0], X.shape[1] + 2), dtype)

@@ -25,6 +25,10 @@ class On(Wrapper):
     def reads(self) -> str:
         return "columns"
 
+    @property
+    def decay_rate(self) -> float | None:
+        return self.kernel_.decay_rate
+
     def samples(self, X: Any, name: str = "X") -> Points:
         if self.kernel.reads == "pairwise":
             raise ValueError("A precomputed kernel has no columns to pick with .on(...).")

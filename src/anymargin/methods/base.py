@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator
 
 from anymargin._runtime.resources import Resources
 from anymargin._runtime.tiles import Subset, TiledMatrix
-from anymargin._runtime.types import Array, Matrix
+from anymargin._runtime.types import Array, Matrix, Points
+from anymargin.kernels.base import Kernel
 from anymargin.outputs.base import Output
 from anymargin.solvers.solution import Solution
 
@@ -25,6 +26,7 @@ class Problem:
     features : their explicit features, if the kernel has them.
     rows : their positions in the training set, as `output` counts them.
     weights : their positive weights.
+    kernel : the fitted input kernel.
     """
 
     gram: TiledMatrix
@@ -36,6 +38,7 @@ class Problem:
     max_iter: int
     resources: Resources
     seed: int
+    kernel: Any = None
 
     def subset(self, index: Array) -> "Problem":
         """The problem on some of its rows."""
@@ -84,12 +87,18 @@ class Method(BaseEstimator, ABC):
     geometry: ClassVar[str] = "unit"
     #: The kinds of output that it takes.
     kinds: ClassVar[tuple[str, ...]] = ("classes", "paths", "sets", "vectors", "objects")
+    #: The tolerance when the estimator gives none.
+    default_tol: ClassVar[float] = 1e-3
     #: Whether the input kernel must be symmetric and positive semidefinite.
     needs_definite: ClassVar[bool] = True
 
     @abstractmethod
     def fitter(self, problem: Problem) -> Callable[[float], Fit]:
         """A function from C to the fit. Each call may start from the one before."""
+
+    def input_kernel(self, kernel: Kernel, samples: Points) -> Kernel:
+        """The kernel that the method works with, given the user's unfitted one."""
+        return kernel
 
     def fit_leaving_out(self, problem: Problem, C: float, groups: Array | None) -> Fit | None:
         """The fit with `held_out` filled in, if that needs no refitting; else None."""

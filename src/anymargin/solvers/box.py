@@ -10,7 +10,9 @@ from anymargin._runtime.tiles import TiledMatrix
 from anymargin._runtime.types import Array
 from anymargin.solvers.descent import descend, violations
 from anymargin.solvers.solution import IndefiniteError
-from anymargin.solvers.working_set import WorkingSet, share_done, tile_precision
+from anymargin.solvers.working_set import WorkingSet, share_done, spot_checks, tile_precision
+
+_BLOCK = 1280
 
 
 @dataclass(frozen=True)
@@ -29,15 +31,23 @@ class BoxSolver:
     Q is symmetric positive semidefinite. A working set of support vectors and worst violators
     has its matrix held, and is solved a little better than the other rows deserve; those are
     brought up to date once a round, except the ones far inside their bound (shrinking). It stops
-    when no projected gradient exceeds `tol`, recomputed in float64.
+    when no projected gradient exceeds `tol`. Float32 tiles are spot-checked against float64 ones,
+    and if they differ by a twentieth of `tol` the gradient is recomputed in float64.
+
+    Where entries are cheaper to compute than to keep, each round takes a fresh small block
+    instead. `clusters` numbers sets of rows that are coupled much more to each other than to the
+    rest; blocks then follow them, which halves the rounds.
 
     The solver keeps its point and its cache, so a second `solve` is a warm start.
     """
 
-    def __init__(self, Q: TiledMatrix, resources: Resources, seed: int = 0) -> None:
+    def __init__(
+        self, Q: TiledMatrix, resources: Resources, seed: int = 0, clusters: Array | None = None
+    ) -> None:
         self.Q, self.resources = Q, resources
         self.rng = np.random.default_rng(seed)
-        self.size = Q.shape[0]
+        self.size, self.clusters = Q.shape[0], clusters
+        self.block = _BLOCK if self.size > 2 * _BLOCK and Q.cheap else None
         self.diagonal = Q.diagonal()
         if self.diagonal.min() < -1e-9 * np.abs(self.diagonal).max():
             row = int(self.diagonal.argmin())
@@ -73,7 +83,7 @@ class BoxSolver:
             first = first or worst
             self.resources.report(share_done(worst, first, tol), f"violation {worst:.1e}")
             if worst <= tol or n_iter >= max_iter:
-                self._recompute(awake, held)
+                self._recompute(awake, held, tol)
                 awake[:] = True
                 violation = self._violations()
                 worst = float(violation.max())
@@ -87,13 +97,18 @@ class BoxSolver:
                     status = "stalled"
                     break
             n_iter += 1
+            if self.block and n_iter > 40 + 8 * self.size / _BLOCK:
+                # Small blocks converge too slowly on an ill-conditioned problem.
+                self.block = self.held = None
+                held = self._cache(np.float32)
             self._round(held, violation, awake, worst, tol)
         return BoxResult(self.alpha.copy(), self._gradient(), n_iter, status)
 
     def _cache(self, dtype: Any) -> WorkingSet:
         if self.held is None or self.held.values.itemsize < np.dtype(dtype).itemsize:
             self.held = None  # Free the old one first.
-            self.held = WorkingSet(self.Q, dtype, self.resources)
+            self.block = self.block if dtype == np.float32 else None
+            self.held = WorkingSet(self.Q, dtype, self.resources, limit=self.block)
         return self.held
 
     def _gradient(self) -> Array:
@@ -112,16 +127,18 @@ class BoxSolver:
         self, held: WorkingSet, violation: Array, awake: Array, worst: float, tol: float
     ) -> None:
         clearance = self._clearance()
-        new = held.pick(violation, 0.5 * tol, self.rng)
-        if len(new):
+        if self.block:
+            held.replace(self._next_block(violation, awake & (clearance <= 0), held.capacity))
+        elif len(new := held.pick(violation, 0.5 * tol, self.rng)):
             members = held.members
             held.admit(new, clearance[members] > worst, (violation - clearance)[members])
         members = held.members
-        awake &= (clearance < 2 * worst) | (held.slots >= 0)
+        awake &= (clearance < max(2 * worst, 10 * tol)) | (held.slots >= 0)
         alpha, gradient = self.alpha[members], self._gradient()[members]
         before, ridge = gradient.copy(), self.ridge[members]
         waiting = float(violation[held.slots < 0].max(initial=0))
-        target = max(0.7 * tol, 0.25 * waiting, 0.02 * worst if len(held) < self.size else 0)
+        share = 0.01 * worst if self.block else max(0.25 * waiting, 0.02 * worst)
+        target = max(0.6 * tol, share if len(held) < self.size else 0)
         descend(
             held.values, ridge, alpha, gradient, self.lower[members], self.upper[members], target
         )
@@ -131,6 +148,18 @@ class BoxSolver:
         self._check_curvature(members, step, gradient - before)
         self.product[members] += gradient - before - ridge * step
         self._move(members, alpha, np.flatnonzero(awake & (held.slots < 0)), held.values.dtype)
+
+    def _next_block(self, violation: Array, movable: Array, size: int) -> Array:
+        rows = np.flatnonzero(movable)
+        if len(rows) <= size:
+            return rows
+        urgency = violation[rows] + 1e-9 * self.rng.random(len(rows))
+        if self.clusters is not None:
+            cluster = self.clusters[rows]
+            mean = np.bincount(cluster, urgency**2) / np.maximum(np.bincount(cluster), 1)
+            urgency = np.argsort(np.argsort(mean))[cluster] + 0.5 * urgency / urgency.max()
+            urgency[violation[rows] > max(0.8 * violation.max(), 3 * np.sqrt(mean.max()))] = np.inf
+        return np.sort(rows[np.argpartition(-urgency, size)[:size]])
 
     def _check_curvature(self, rows: Array, step: Array, change: Array) -> None:
         curvature = step @ change
@@ -148,8 +177,8 @@ class BoxSolver:
                 rows[moved], step[moved], targets, dtype, threads
             )
 
-    def _recompute(self, awake: Array, held: WorkingSet) -> None:
-        """Bring the product up to date on all rows, in float64 wherever it decides anything."""
+    def _recompute(self, awake: Array, held: WorkingSet, tol: float) -> None:
+        """Bring the product up to date on all rows, and in float64 if rounding could matter."""
         support = np.flatnonzero(self.alpha)
         weights, threads = self.alpha[support], self.resources.threads
         dtype = held.values.dtype
@@ -159,5 +188,9 @@ class BoxSolver:
         if dtype == np.float32:
             near = self._clearance() < 0.02 * np.abs(self.linear).max()
             rows = np.flatnonzero(near | (self.alpha != 0))
-            self.product[rows] = self.Q.combine(support, weights, rows, np.float64, threads)
+            some = spot_checks(rows, self.rng)
+            exact = self.Q.combine(support, weights, some, np.float64, threads)
+            if np.abs(exact - self.product[some]).max(initial=0) > 0.05 * tol:
+                some, exact = rows, self.Q.combine(support, weights, rows, np.float64, threads)
+            self.product[some] = exact
         self._check_curvature(support, weights, self.product[support])

@@ -7,6 +7,9 @@ from anymargin._runtime.compiled import compiled
 from anymargin._runtime.types import Array
 from anymargin.solvers.working_set import WORK_PER_CALL
 
+#: Steps go this much beyond the minimum along their direction (over-relaxation). Kernel matrices
+#: have many small eigenvalues, and on those it saves a third of the steps.
+OVERSHOOT = 1.3
 # A Newton step on more free variables than this would keep Ctrl-C waiting.
 _NEWTON_LIMIT = 2500
 
@@ -65,7 +68,7 @@ def _coordinate_steps(
             if abs(g) <= threshold:
                 continue
             curvature = Q[i, i] + ridge[i]
-            wanted = alpha[i] - g / curvature if curvature > 0 else -g * np.inf
+            wanted = alpha[i] - OVERSHOOT * g / curvature if curvature > 0 else -g * np.inf
             wanted = min(max(wanted, lower[i]), upper[i])
             step = wanted - alpha[i]
             alpha[i] = wanted

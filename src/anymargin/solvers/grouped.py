@@ -16,9 +16,16 @@ from anymargin._runtime.memory import row_blocks
 from anymargin._runtime.resources import Resources
 from anymargin._runtime.tiles import TiledMatrix
 from anymargin._runtime.types import Array, Matrix
+from anymargin.solvers.descent import OVERSHOOT
 from anymargin.solvers.pool import Constraints, Oracle, Pool, extremes, optimise_sample
 from anymargin.solvers.solution import IndefiniteError, Solution
-from anymargin.solvers.working_set import WORK_PER_CALL, WorkingSet, share_done, tile_precision
+from anymargin.solvers.working_set import (
+    WORK_PER_CALL,
+    WorkingSet,
+    share_done,
+    spot_checks,
+    tile_precision,
+)
 
 
 class GroupedBase:
@@ -93,7 +100,7 @@ class GroupedSolver(GroupedBase):
                 if held.values.dtype == np.float32 and (
                     self.violation.max() <= tol or n_iter >= max_iter
                 ):
-                    self._scan(np.flatnonzero(self.worst > -0.02 * first), np.float64)
+                    self._verify(np.flatnonzero(self.worst > -0.02 * first), tol)
                     checks += 1
                 worst = float(self.violation.max())
                 if worst <= tol or n_iter >= max_iter:
@@ -129,12 +136,20 @@ class GroupedSolver(GroupedBase):
             slots = self.held.slots[rows]
             self.scores[:, slots[slots >= 0]] = F[slots >= 0].T
 
+    def _verify(self, samples: Array, tol: float) -> None:
+        """Examine the samples again in float64, if spot checks show that rounding could matter."""
+        some = spot_checks(samples, self.rng)
+        before = self.worst[some]
+        self._scan(some, np.float64)
+        if np.abs(self.worst[some] - before).max(initial=0) > 0.1 * tol:
+            self._scan(samples, np.float64)
+
     def _round(self, held: WorkingSet, worst: float, tol: float) -> None:
         new = held.pick(self.violation, 0.5 * tol, self.rng)
         if len(new):
             members = held.members
             unused = self.pool.totals(self.pool.alpha)[members] == 0
-            idle = unused & (self.worst[members] < -0.25 * worst)
+            idle = unused & (self.worst[members] < -0.05 * worst)
             held.admit(new, idle, self.violation[members] - unused)
             for rows, F in self._predictions(new, held.values.dtype):
                 self.scores[:, held.slots[rows]] = F.T
@@ -152,7 +167,7 @@ class GroupedSolver(GroupedBase):
                 return
             self._extend(found, 2 * level)
             goal = max(0.7 * target, 0.15 * level)
-            order = self.rng.permutation(len(members))
+            order = self.rng.permutation(np.flatnonzero(np.diff(self.pool.starts)[members]))
             _sweeps(self.pool.arrays(), members, order, held.values, self.scores, goal)
 
 
@@ -162,20 +177,22 @@ def _sweeps(pool: Any, members: Array, order: Array, K: Array, scores: Array, to
     size = members.size
     f, change = np.zeros(scores.shape[0]), np.zeros(scores.shape[0])
     step = np.zeros(1, scores.dtype)
-    worst, work = np.inf, 0
-    while worst > tol and work < WORK_PER_CALL:
+    violation = np.empty(size)
+    worst, work, recent = np.inf, 0, order
+    while work < WORK_PER_CALL:
         threshold = max(0.3 * worst, tol)
         worst = 0.0
-        work += 100 * size
-        for slot in order:
+        work += 500 * recent.size
+        for slot in recent:
             i = members[slot]
             for k in range(read[0][starts[i]], read[0][starts[i + 1]]):
                 f[read[1][k]] = scores[read[1][k], slot]
             highest, lowest = extremes(pool, i, f)
+            violation[slot] = highest - lowest
             worst = max(worst, highest - lowest)
             if highest - lowest <= threshold or work > 4 * WORK_PER_CALL:
                 continue
-            optimise_sample(pool, i, float(K[slot, slot]), 0.2 * threshold, change)
+            optimise_sample(pool, i, K[slot, slot] / OVERSHOOT, 0.2 * threshold, change)
             row = K[slot]
             for k in range(write[0][starts[i]], write[0][starts[i + 1]]):
                 c = write[1][k]
@@ -185,3 +202,7 @@ def _sweeps(pool: Any, members: Array, order: Array, K: Array, scores: Array, to
                     for j in range(size):
                         target[j] += weight * row[j]
                     work += size
+        if worst <= tol:
+            return
+        # Those far from a step are left to the next call.
+        recent = recent[violation[recent] > 0.1 * tol]

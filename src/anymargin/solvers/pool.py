@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from anymargin._runtime.compiled import compiled
+from anymargin._runtime.compiled import compiled, inlined
 from anymargin._runtime.types import Array, Matrix
 
 
@@ -93,7 +93,7 @@ def _measure(pool: Any, samples: Array, F: Array, highest: Array, lowest: Array)
         highest[k], lowest[k] = extremes(pool, samples[k], F[k])
 
 
-@compiled
+@inlined
 def extremes(pool: Any, i: int, f: Array) -> tuple[float, float]:
     """Refresh sample i's gradients. The unused part of its bound is a variable of gradient 0."""
     starts, loss, alpha, gradient, bound, (indptr, indices, values), _ = pool

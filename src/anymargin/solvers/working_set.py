@@ -23,14 +23,21 @@ class WorkingSet:
     """Holds `Q[members][:, members]` in the top left corner of `values`.
 
     `slots[i]` is the place of row i among the members, or -1. `extra` is the number of other
-    values that the solver keeps for each member.
+    values that the solver keeps for each member, and `limit` caps their number.
     """
 
-    def __init__(self, Q: TiledMatrix, dtype: Any, resources: Resources, extra: int = 0) -> None:
+    def __init__(
+        self,
+        Q: TiledMatrix,
+        dtype: Any,
+        resources: Resources,
+        extra: int = 0,
+        limit: int | None = None,
+    ) -> None:
         self.Q, self.threads = Q, resources.threads
         entries = 0.8 * resources.memory / np.dtype(dtype).itemsize
         fitting = int(np.sqrt(entries + extra**2 / 4) - extra / 2)
-        self.capacity = min(Q.shape[0], max(fitting, 16))
+        self.capacity = min(Q.shape[0], max(fitting, 16), limit or fitting + 16)
         self.slots = np.full(Q.shape[0], -1)
         self.members = np.empty(0, np.intp)
         # Pages are touched only as rows arrive. Rows a multiple of 4 kB apart would collide in
@@ -49,6 +56,14 @@ class WorkingSet:
             candidates = rng.permutation(candidates)  # Ties must not favour the first rows.
             candidates = candidates[np.argpartition(-violation[candidates], count)[:count]]
         return np.sort(candidates)
+
+    def replace(self, rows: Array) -> None:
+        """Hold these rows and no others."""
+        self.slots[self.members] = -1
+        self.members = rows
+        self.slots[rows] = np.arange(len(rows))
+        side = (rows, self.slots[rows])
+        self.Q.fill(self.values, side, side, self.threads, mirror=True)
 
     def admit(self, rows: Array, idle: Array, usefulness: Array) -> Array:
         """Add `rows`, and return their slots.
@@ -77,3 +92,8 @@ def share_done(violation: float, first: float, tol: float) -> float:
     if violation <= tol or first <= tol:
         return 1.0
     return float(np.clip(np.log(first / violation) / np.log(first / tol), 0, 1))
+
+
+def spot_checks(rows: Array, rng: np.random.Generator) -> Array:
+    """The rows on which float32 results are compared with float64 ones before they are trusted."""
+    return rows if len(rows) <= 300 else np.sort(rng.choice(rows, 300, replace=False))

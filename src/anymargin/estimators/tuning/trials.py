@@ -130,6 +130,8 @@ class Trials:
         estimator, data = self.axes.build(trial.params), self.axes.data
         method = estimator._method(data)
         kernel_key = _without(trial.point, "C", *_OF_OUTPUT)
+        if not method.needs_definite:  # Such a method may change the kernel.
+            kernel_key.append(("method", trial.point.get("method", 0)))
         space = self._remember("space", kernel_key, lambda: estimator._space(data))
         check_pairwise(space, method)
         centres = getattr(estimator, "coding", None) in ("mean", "median")

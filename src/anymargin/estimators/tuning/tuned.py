@@ -97,7 +97,7 @@ class Tuned(MetaEstimatorMixin, BaseEstimator):
         return get_tags(self.estimator)
 
     def __getattr__(self, name: str) -> Any:
-        fitted = name.endswith("_") and not name.startswith("_") or name == "training_outputs"
+        fitted = (name.endswith("_") and not name.startswith("_")) or name == "training_outputs"
         if fitted and "best_estimator_" in vars(self):
             return getattr(self.best_estimator_, name)
         raise AttributeError(f"This Tuned has no attribute {name!r}.")
