@@ -309,13 +309,18 @@ class Estimator(BaseEstimator):
     def explain(self, X: Any, k: int = 5) -> Explanation:
         """The k training rows that contributed most to each prediction, with their shares."""
         check_is_fitted(self)
-        blocks = self._blocks(X, 2 * len(self.support_))
+        blocks = self._blocks(X)
         return join_explanations([self._explain(block, F, whole(k, "k")) for block, F in blocks])
 
     def _explain(self, samples: Points, F: Array, k: int) -> Explanation:
         direction = self.output_.direction(F, self._decode(F))
-        parts = self.machine_.contributions(samples, direction, self._resources().threads)
-        return explanation(parts, self.support_, k, self.output_)
+        resources, found = self._resources(), []
+        # Only this step needs small blocks. A kernel that searches pays a fixed cost for each.
+        cuts = row_blocks(len(F), 16 * len(self.support_), resources.memory)
+        for cut, block in zip(cuts, sample_blocks(samples, cuts), strict=True):
+            parts = self.machine_.contributions(block, direction[cut], resources.threads)
+            found.append(explanation(parts, self.support_, k, self.output_))
+        return join_explanations(found)
 
     def training_outputs(self) -> Array:
         """The output of each training row."""

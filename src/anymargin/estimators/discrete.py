@@ -101,7 +101,7 @@ class DiscreteEstimator(Estimator):
             if positive(min_confidence, "min_confidence", zero=True) > 1:
                 raise ValueError(f"min_confidence is a probability, not {min_confidence!r}.")
         parts, evidence = [], []
-        for block, F in self._blocks(X, 2 * len(self.support_) if explain else 0):
+        for block, F in self._blocks(X):
             parts.append(self._answers(F, top, min_confidence))
             if explain:
                 evidence.append(self._explain(block, F, whole(explain, "explain")))
