@@ -46,7 +46,10 @@ def test_padding_changes_nothing(encoder, protein):
 
 
 def test_the_kernel_is_definite_and_cached(encoder, families, monkeypatch):
-    X, kernel = [x[k:40] for x in families[:10:5] for k in (0, 1)], ESM(device="cpu", precision="float32")
+    X, kernel = (
+        [x[k:40] for x in families[:10:5] for k in (0, 1)],
+        ESM(device="cpu", precision="float32"),
+    )
     gram = kernel(X)
     np.testing.assert_allclose(gram.diagonal(), 1)
     assert np.linalg.eigvalsh(gram)[0] > 0

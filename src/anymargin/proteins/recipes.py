@@ -3,18 +3,20 @@
 import importlib.util
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from anymargin.kernels import Kernel, Spectrum, parse_kernel
 from anymargin.kernels.sequences.embedding import DEFAULT_MODEL, best_device, load_encoder
 from anymargin.kernels.sequences.residues import alphabet
-from anymargin.kernels.sequences.search import choose_prefilter
+from anymargin.kernels.sequences.search import SENSITIVE_RESIDUES, choose_prefilter
 
 _EXTRAS = {"bio": ("pyopal",), "plm": ("torch", "transformers")}
 #: What two cores embed in about a quarter of an hour.
 _EMBEDDED_ON_CPU = 6_000_000
 _PEPTIDE = 40
+# Protein kernels are nearly diagonal, so a model is close to a vote, and C hardly matters.
+_VOTE: dict[str, Any] = {"method": "mmr", "C": 1.0, "depth_weight": 2.0}
 _ADD_BIO = "pip install 'anymargin[bio]' adds alignments, which find far more remote homologues"
 _ADD_PLM = "pip install 'anymargin[plm]' adds a protein language model, for some points of accuracy"
 
@@ -41,18 +43,23 @@ class Recipe:
     search: dict[str, list[Any]] = field(default_factory=dict)
 
 
-def recipe(sequences: Iterable[Any]) -> Recipe:
+def recipe(sequences: Iterable[Any], kernel: Kernel | None = None) -> Recipe:
     """The best settings for these training strings that the installed extras allow.
 
+    Given a `kernel`, it keeps that and advises on the rest.
     The variable `ANYMARGIN_EXTRAS`, such as "bio" or "none", limits the extras that are used.
     """
     strings = [sequence for sequence in sequences if isinstance(sequence, str)]
     kind = alphabet(strings)
+    peptides = 2 * sum(len(string) < _PEPTIDE for string in strings) > len(strings)
+    if kernel is not None:
+        given = Recipe(kernel, "")
+        return replace(given, **_VOTE) if kind == "protein" and not peptides else given
     if kind == "dna":
         return _spectra("DNA", [(3, 6), (1, 3), (6, 8)])
     if kind == "text":
         return _spectra("Strings", [(1, 3), (3, 5)])
-    if 2 * sum(len(string) < _PEPTIDE for string in strings) > len(strings):
+    if peptides:
         return _spectra("Peptides, too short to align", [(1, 3), (1, 2), (3, 4)])
     return _for_proteins(strings)
 
@@ -65,19 +72,22 @@ def _spectra(what: str, ranges: list[tuple[int, int]]) -> Recipe:
 def _for_proteins(sequences: list[str]) -> Recipe:
     # Set here, so that the folds of a set near the limit are searched as the whole of it is.
     alignment = f"alignment({choose_prefilter('auto', sequences)})"
-    obstacle = _language_model_obstacle(sum(map(len, sequences)))
+    residues = sum(map(len, sequences))
+    obstacle = _language_model_obstacle(residues)
     if _has("bio") and obstacle is None:
-        return _voting(f"({alignment} + 0.03)**6 * esm", [])
+        return _voting(f"({alignment} + 0.02)**10 * esm(gamma=11, whiten=homologues)", [])
     if _has("bio"):
         return _voting(f"{alignment}**6", [obstacle])
+    # Gapped 6-mers find more than 5-mers do, and take three times the memory.
+    counts = "gappy(3, 2)" if residues <= SENSITIVE_RESIDUES else "spectrum(5)"
     if obstacle is None:
-        return _voting("esm(gamma=20) * spectrum(4).normalized()**4", [_ADD_BIO])
-    return _voting("spectrum(5).normalized()**4", [_ADD_BIO, obstacle])
+        return _voting(f"({counts}.normalized() + 0.003)**4 * esm", [_ADD_BIO])
+    return _voting(f"{counts}.normalized()**2", [_ADD_BIO, obstacle])
 
 
 def _voting(expression: str, remarks: list[Any]) -> Recipe:
     note = "".join([f"Proteins: kernel {expression}", *(f"; {remark}" for remark in remarks), "."])
-    return Recipe(parse_kernel(expression), note, method="mmr", C=1.0, depth_weight=2.0)
+    return Recipe(parse_kernel(expression), note, **_VOTE)
 
 
 def _has(extra: str) -> bool:

@@ -45,7 +45,7 @@ def as_text(item: Any, row: int, name: str | None = None) -> str:
 
 def tidy(sequence: str) -> str:
     """Upper case, without white space, alignment gaps or a final stop."""
-    return _NOISE.sub("", sequence).upper().rstrip("*")
+    return (sequence if sequence.isalpha() else _NOISE.sub("", sequence)).upper().rstrip("*")
 
 
 def is_dna(sequence: str) -> bool:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from anymargin._runtime.compiled import compiled
 from anymargin._runtime.types import Array
 from anymargin.kernels.sequences.residues import LETTERS
 
@@ -86,47 +85,3 @@ def pack(sequences: Sequence[str], walls: int = 1) -> Packed:
     lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
     starts = np.cumsum(lengths + walls) - lengths
     return Packed(encode((" " * walls).join(["", *sequences, ""])), starts, lengths)
-
-
-def compositions(sequences: Sequence[str]) -> Array:
-    """How often each letter occurs in each sequence."""
-    rows = [np.bincount(encode(sequence), minlength=WALL + 1) for sequence in sequences]
-    return np.array(rows, dtype=np.float64).reshape(len(sequences), WALL + 1)
-
-
-@compiled
-def composition_ratios(
-    first: Array, second: Array, indptr: Array, indices: Array, table: Array
-) -> Array:
-    """For each entry of a CSR pattern, the pair's own ungapped rate over the standard one.
-
-    The rate solves sum_ab p_a q_b exp(rate s_ab) = 1 for the two sequences' letter frequencies.
-    Two sequences with the same bias score well by chance, and get a small rate.
-    """
-    out = np.empty(indices.size)
-    by_score = np.empty((16, WALL))
-    mass = np.empty(16)
-    for i in range(indptr.size - 1):
-        by_score[:] = 0
-        for a in range(WALL):
-            for b in range(WALL):
-                by_score[table[a, b] + 4, b] += first[i, a]
-        for k in range(indptr[i], indptr[i + 1]):
-            other = second[indices[k]]
-            for s in range(16):
-                total = 0.0
-                for b in range(WALL):
-                    total += by_score[s, b] * other[b]
-                mass[s] = total
-            # Newton's method on a convex polynomial in x = exp(rate), from right of its root.
-            x = 1.8
-            for _ in range(30):
-                value = slope = 0.0
-                for s in range(15, -1, -1):
-                    slope = slope * x + value
-                    value = value * x + mass[s] - (s == 4)
-                if value <= 1e-9 or slope <= 0:
-                    break
-                x -= value / slope
-            out[k] = np.log(max(x, 1.0)) / 0.3176
-    return out

@@ -1,5 +1,6 @@
 """From alignment scores to a sparse kernel matrix."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,7 +26,9 @@ def similarities(scores: Matrix, queries: Sequence[str], references: Sequence[st
         for side in (queries, references)
     )
     lengths = np.array([len(sequence) for sequence in numbers], np.float64)
-    selves = np.array([self_score(sequence) for sequence in numbers], np.float64)
+    hit, selves = np.zeros(len(numbers), bool), np.ones(len(numbers))
+    hit[rows] = hit[columns[scores.indices]] = True
+    selves[hit] = [self_score(sequence) for sequence in itertools.compress(numbers, hit)]
     rows, values = np.repeat(rows.astype(np.int32), np.diff(scores.indptr)), np.empty(scores.nnz)
     for span in spans(scores.nnz, 1_000_000):
         i, j = rows[span], columns[scores.indices[span]]

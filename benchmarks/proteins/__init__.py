@@ -1,0 +1,1 @@
+"""Enzyme numbers and protein families, against BLASTp and DIAMOND."""
