@@ -46,6 +46,6 @@ def test_background_is_an_answer(run):
 
 def test_a_kernel_expression_and_dna_named_by_its_record(run):
     run("fit train.tsv -o ec.amm --kernel", "spectrum(3).normalized()**2")
-    assert "Spectrum" in run("info ec.amm").out
+    assert "spectrum" in run("info ec.amm").out
     Path("dna.fa").write_text(f">fine\n{relative(0, 0)}\n>gene7\n{'ACGT' * 30}\n")
     assert "gene7" in run("predict ec.amm dna.fa", status=2).err

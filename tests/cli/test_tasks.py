@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 
 import anymargin
+from anymargin.cli.formula import formula
+from anymargin.kernels import parse_kernel
 
 TASKS = {
     "class": (["NA", "None", "007", "1.10"], "class", "", None),
@@ -169,3 +171,24 @@ def test_demo_beats_its_baselines(run):
     assert max(mmr, ridge) < 5 < commonest
     assert vectors > mean + 0.3
     assert chosen > 50
+
+
+def test_a_row_like_no_other_gets_the_answer_of_predict_and_a_note(run, blobs):
+    blobs("d.csv", ["a", "b"])
+    Path("new.csv").write_text("u,v\n1e9,1e9\n")
+    run("fit d.csv -o m.amm --no-tune")
+    result = run("predict m.amm new.csv")
+    assert (
+        result.column("prediction")
+        == anymargin.load("m.amm").predict(pd.read_csv("new.csv")).tolist()
+    )
+    assert "1 prediction only guessed" in result.err
+    assert run("predict m.amm new.csv --min-confidence 0").column("status") == ["no evidence"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["2 * gaussian(gamma=0.5) + linear", "(linear + 1)**3 * tanimoto", "(linear**2).normalized()"],
+)
+def test_a_kernel_is_shown_as_an_expression(text):
+    assert formula(parse_kernel(text).fit(np.eye(3))) == text

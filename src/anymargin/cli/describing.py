@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 from anymargin.cli.enzymes import spell_label
+from anymargin.cli.formula import formula
 from anymargin.cli.messages import counted
 from anymargin.cli.models import layout_for, open_model, source_of
 from anymargin.io.dataset import Dataset
@@ -109,7 +110,7 @@ def _paths(layout: Layout) -> str:
 
 def settings_of(model: Any) -> dict[str, Any]:
     """The settings in force, with each "auto" resolved."""
-    kernel = " ".join(str(model.kernel_).split())
+    kernel = formula(model.kernel_)
     return {"method": model.method_, "kernel": kernel, "C": model.C_, "scale": model.scaler_.mode}
 
 

@@ -61,7 +61,7 @@ def _source(
     if sequences is not None and proteins.alphabet(sequences) != "protein":
         sequences = None
     search = None
-    if tuned is not None:
+    if tuned is not None and tuned.cv_results_["params"]:
         search = {"candidates": len(tuned.cv_results_["params"]), "score": float(tuned.best_score_)}
     return {
         "version": __version__,

@@ -59,6 +59,12 @@ def run(
             write(columns)
             done += len(batch)
             report(share, counted(done, "row"))
+    if predictor.blanks:
+        fate = "left empty" if source.get("proteins") else "only guessed"
+        say(
+            f"note: {counted(predictor.blanks, 'prediction')} {fate}, for want of any similar "
+            "training row; --min-confidence 0 marks which."
+        )
     if output is not None:
         say(f"Wrote {counted(done, 'prediction')} to {output}.")
 
@@ -67,7 +73,7 @@ class _Predictor:
     """Turns batches of rows into the output's columns."""
 
     def __init__(self, model: Any, request: Request) -> None:
-        self.model, self.request = model, request
+        self.model, self.request, self.blanks = model, request, 0
         self.layout, self.source = layout_for(model), source_of(model)
         assert self.layout.target is not None
         self.target = self.layout.target
@@ -96,11 +102,23 @@ class _Predictor:
             evidence = self.model.explain(X, explain) if explain else None
         else:
             answers = self.model.answers(X, self.request.top, self.request.min_confidence, explain)
+            self._answer_blanks(answers, X)
             columns |= self._labels(answers)
             evidence = answers.evidence
         if evidence is not None:
             columns["evidence"] = self._evidence(evidence, batch)
         return columns
+
+    def _answer_blanks(self, answers: Any, X: Any) -> None:
+        """Without a status column, a row that resembles no training row gets `predict`'s answer."""
+        blank = np.flatnonzero(answers.status == "no evidence")
+        if self.request.min_confidence is not None or not len(blank):
+            return
+        self.blanks += len(blank)
+        if not self.source.get("proteins"):
+            guesses = self.model.predict(X.iloc[blank] if hasattr(X, "iloc") else X[blank])
+            if getattr(guesses, "ndim", 1) == 1:
+                answers.labels[blank, 0] = guesses
 
     def _numbers(self, X: Any) -> Columns:
         values = np.asarray(self.model.predict(X)).reshape(X.shape[0], -1)

@@ -1,7 +1,7 @@
 """Numbers as people write them: decimal commas, thousands marks, currency, words for "missing"."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def is_number(text: str) -> bool:
 
 def looks_numeric(rows: Rows, name: str) -> bool:
     """Whether a column is meant as numbers, even if a few of its cells are not."""
-    if rows.column(name).dtype.kind == "f" or _plain(rows.text(name)) is not None:
+    if rows.column(name).dtype.kind == "f" or _plain_column(rows, name) is not None:
         return True
     cells = [cell for cell in rows.text(name).tolist() if cell.casefold() not in MISSING]
     numbers = {cell for cell in set(cells) if is_number(cell) or parse_number(cell, ".")}
@@ -50,9 +50,8 @@ def numbers_of(
     """
     values = rows.column(name)
     if values.dtype.kind != "f":
-        cells = rows.text(name)
         mark = decimal or _own_mark(rows, name) or _borrowed_mark(rows, name, peers)
-        plain = _plain(cells if mark == "." else _swapped(cells))
+        plain = _plain_column(rows, name) if mark == "." else _plain(_swapped(rows.text(name)))
         values = _spelt_out(rows, name, mark, remedy) if plain is None else plain
     for row in np.flatnonzero(np.isinf(values))[:1]:
         raise DataError(
@@ -60,6 +59,12 @@ def numbers_of(
             "is infinite. Give a finite number, or leave the cell empty."
         )
     return values
+
+
+def _plain_column(rows: Rows, name: str) -> Array | None:
+    if name not in rows.plain:
+        rows.plain[name] = _plain(rows.text(name))
+    return rows.plain[name]
 
 
 def _swapped(cells: Array) -> Array | None:
@@ -95,8 +100,11 @@ def _spelt_out(rows: Rows, name: str, mark: str, remedy: str) -> Array:
     return np.array([parsed[cell] for cell in cells], np.float64)
 
 
-def _marked(cells: Array) -> Array:
-    return np.flatnonzero((np.strings.find(cells, ".") >= 0) | (np.strings.find(cells, ",") >= 0))
+def _marked(cells: Array) -> Iterator[int]:
+    """The rows that hold a point or a comma. The first few usually settle the question."""
+    for start, part in ((0, cells[:50]), (50, cells[50:])):
+        found = (np.strings.find(part, ".") >= 0) | (np.strings.find(part, ",") >= 0)
+        yield from (start + np.flatnonzero(found)).tolist()
 
 
 def _own_mark(rows: Rows, name: str) -> str | None:

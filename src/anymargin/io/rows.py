@@ -80,6 +80,8 @@ class Rows:
     cells: dict[str, Array]
     matrix: Any = None
     names: dict[str, int] = field(default_factory=dict)
+    #: Text columns that have been tried as plain numbers; None where that failed.
+    plain: dict[str, Array | None] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from anymargin.io.problems import DataError, check_unpacked, listed
+from anymargin.io.problems import MAX_FEATURE_INDEX, DataError, check_unpacked, listed
 from anymargin.io.rows import BLOCK_ROWS, BLOCK_SIZE, TEXT, Dialect, Origin, Rows
 from anymargin.io.streams import Stream, seekable
 
@@ -56,7 +56,7 @@ def _load(file: Any, name: str) -> dict[str, Any]:
         check_unpacked(name, sum(m.file_size for m in members), file.seek(0, 2))
         file.seek(0)
         if {"format.npy", "shape.npy"} <= {member.filename for member in members}:
-            return {"X": sp.csr_array(sp.load_npz(file))}
+            return {"X": _sparse(file)}
         return {key: np.asarray(value) for key, value in np.load(file).items()}
     except DataError:
         raise
@@ -65,6 +65,15 @@ def _load(file: Any, name: str) -> dict[str, Any]:
         raise DataError(
             f"{name}: cannot be read as arrays ({cause}). Save arrays of numbers or strings."
         ) from None
+
+
+def _sparse(file: Any) -> Any:
+    matrix = sp.load_npz(file)
+    if matrix.shape[-1] > MAX_FEATURE_INDEX + 1:
+        raise ValueError(f"it is wider than the limit of {MAX_FEATURE_INDEX:,} columns")
+    if hasattr(matrix, "check_format"):
+        matrix.check_format(full_check=True)  # SciPy's loops trust the indices.
+    return sp.csr_array(matrix)
 
 
 def _check(name: str, X: Any, y: Any) -> int:

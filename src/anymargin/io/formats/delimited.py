@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from anymargin.io.formats.grid import SAMPLE, Record, read_grid
+from anymargin.io.formats.grid import SAMPLE, Record, check_width, read_grid
 from anymargin.io.numbers import is_number
 from anymargin.io.problems import MAX_LINE, DataError
 from anymargin.io.rows import Dialect, Origin, Rows
@@ -34,6 +34,9 @@ def read(stream: Stream, origin: Origin, dialect: Dialect) -> Iterator[Rows]:
         raise DataError(f"--delimiter must be one character or 'tab', not {delimiter!r}.")
     origin.delimiter = delimiter = delimiter or _delimiter(head, dialect)
     origin.decimal = None if delimiter == ";" else "."
+    for number, line in enumerate(head, 1):
+        if '"' not in line:
+            check_width(origin, number, line.count(delimiter) if delimiter != " " else 0)
     # Many programs write tab-separated text without quoting, so a quote may be just a character.
     quoted = delimiter != "\t" or _quotes_pair_up(head, delimiter)
     yield from read_grid(_records(chain(head, lines), origin, quoted), origin, dialect)
@@ -50,6 +53,7 @@ def _reader(lines: Iterable[str], delimiter: str, quoted: bool = True, strict: b
 
 def _delimiter(head: list[str], dialect: Dialect) -> str:
     """The candidate that cuts most lines into the same number of cells."""
+    head = [line[:5_000_000] for line in head]
     best, best_score = ",", (0.0, 0)
     for delimiter in _DELIMITERS:
         rows = [row for row in _reader(head, delimiter) if any(map(str.strip, row))]
@@ -61,7 +65,8 @@ def _delimiter(head: list[str], dialect: Dialect) -> str:
         score = (count / len(rows), -sum('"' in cell for row in rows[:5] for cell in row))
         one_column = len(rows[0]) == 1 and dialect.expected[:1] == (rows[0][0].strip(),)
         if score > best_score and count * 2 >= len(rows) and not (one_column and width > 1):
-            best, best_score = delimiter, score
+            head = [line[:5_000_000] for line in head]
+    best, best_score = delimiter, score
     words = [line.split() for line in head[1:6] if line.strip()]
     spaced = words and all(
         len(row) > 1 and sum(map(is_number, row)) >= len(row) - 1 for row in words

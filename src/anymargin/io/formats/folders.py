@@ -43,7 +43,7 @@ def read(stream: Stream, origin: Origin, dialect: Dialect, inside: Parts = ()) -
     """The same for an archive, or for the folder or data file `inside` it. Nothing is extracted."""
     try:
         zipped = stream.peek().startswith(b"PK")
-        files = _zip_files(stream, origin.name) if zipped else _tar_files(stream)
+        files = _zip_files(stream, origin.name) if zipped else _tar_files(stream, origin.name)
         files = {path: files[path] for path in files if not any(map(_LITTER.fullmatch, path))}
         chosen = {
             path[len(inside) :]: files[path] for path in files if path[: len(inside)] == inside
@@ -81,9 +81,11 @@ def _zip_files(stream: Stream, name: str) -> Files:
     return {_parts(m.filename): partial(_content, partial(archive.open, m)) for m in members}
 
 
-def _tar_files(stream: Stream) -> Files:
+def _tar_files(stream: Stream, name: str) -> Files:
     archive = tarfile.TarFile(fileobj=seekable(stream))
     members = [member for member in archive if member.isfile()]
+    # A sparse member takes no room in the archive.
+    check_unpacked(name, sum(member.size for member in members), archive.offset)
     return {_parts(m.name): partial(_content, partial(archive.extractfile, m)) for m in members}
 
 

@@ -39,6 +39,15 @@ def read_grid(
         yield Rows(origin, lines, text_columns(names, cells))
 
 
+def check_width(origin: Origin, line: int, cells: int) -> None:
+    """Refuse a row that is wider than any real table."""
+    if cells > MAX_COLUMNS:
+        raise DataError(
+            f"{origin.name}, {origin.unit} {line}: has more than the limit of {MAX_COLUMNS:,} "
+            "columns. Use LIBSVM or .npz for data so wide."
+        )
+
+
 def _filled(records: Iterator[Record], origin: Origin) -> Iterator[Record]:
     """Leave out blank rows, and a last row of totals."""
     held: Record | None = None
@@ -46,11 +55,7 @@ def _filled(records: Iterator[Record], origin: Origin) -> Iterator[Record]:
     totals = 0
     for record in records:
         line, cells = record
-        if len(cells) > MAX_COLUMNS:
-            raise DataError(
-                f"{origin.name}, {origin.unit} {line}: has more than the limit of {MAX_COLUMNS:,} "
-                "columns. Use LIBSVM or .npz for data so wide."
-            )
+        check_width(origin, line, len(cells))
         if not (cells and (cells[0].strip() or any(map(str.strip, cells)))):
             if len(cells) > 1 and held is not None:
                 blank = [blank[0], blank[1] + 1] if blank else [line, 1]
