@@ -8,10 +8,15 @@ import scipy.sparse as sp
 from sklearn.utils.validation import validate_data
 
 from anymargin._runtime.checks import as_matrix, one_of
+from anymargin._runtime.partitions import Partitioned
 from anymargin._runtime.points import Views, row_products, scale_rows
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Matrix, Points
 from anymargin.kernels.base import Kernel
+from anymargin.tables import TableEncoder
+from anymargin.tables.inference import warn_of_identifiers
+from anymargin.tables.numbers import read_number
+from anymargin.tables.table import Table
 
 SCALES = ("none", "item", "variable")
 
@@ -21,8 +26,17 @@ def is_raw_table(X: Any) -> bool:
     if hasattr(X, "iloc"):
         dtypes = X.dtypes if X.ndim == 2 else [X.dtype]
         return any(dtype.kind not in "biufc" for dtype in dtypes)
-    listed = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
-    return listed and len(X) > 0 and isinstance(X[0], str | Mapping)
+    if not (isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim in (1, 2))):
+        return False
+    return any(
+        isinstance(row, str | Mapping) or (np.iterable(row) and _has_words(row)) for row in X[:20]
+    )
+
+
+def _has_words(row: Any) -> bool:
+    if isinstance(row, np.ndarray) and row.dtype.kind not in "OU":
+        return False
+    return any(isinstance(cell, str) and read_number(cell.strip()) is None for cell in row)
 
 
 @storable
@@ -39,18 +53,27 @@ class Inputs:
         self.reader = kernel if kernel is not None and kernel.reads != "vectors" else None
         self.table = None
         if columns is not None or (self.reader is None and is_raw_table(X)):
-            from anymargin.tables import TableEncoder
-
             self.reader = None
-            self.table = TableEncoder(None if isinstance(columns, str) else columns)
+            self.table = TableEncoder(columns)
             codes = _target_codes(y)
             self.table.fit(X, codes if codes is not None and len(codes) == len(X) else None)
+        elif self.reader is None and hasattr(X, "iloc") and X.ndim == 2:
+            warn_of_identifiers(X)
 
     def read(self, X: Any, estimator: Any, reset: bool) -> Points:
         """The checked samples. The estimator keeps, and later checks, the names of X's columns."""
         if self.table is not None:
+            if reset and getattr(X, "ndim", 1) == 2:
+                estimator.n_features_in_ = X.shape[1]
+                if all(type(name) is str for name in self.table.kinds_):
+                    estimator.feature_names_in_ = np.array(list(self.table.kinds_), dtype=object)
             return self.table.transform(X)
-        if self.reader is not None:
+        if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
+            names = list(getattr(estimator, "feature_names_in_", ()))
+            X = Table(X).frame(names) if names else X
+        if isinstance(X, Partitioned):
+            samples, X = X, X.header
+        elif self.reader is not None:
             samples = self.reader.samples(X)
             pairwise = self.reader.reads == "pairwise"
             if pairwise and reset:

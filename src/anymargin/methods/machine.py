@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from anymargin._runtime.points import count, dense, take
-from anymargin._runtime.storable import storable
+from anymargin._runtime.storable import storable, stored_state
 from anymargin._runtime.types import Array, Matrix, Points
 from anymargin.kernels.base import Kernel
 from anymargin.kernels.gram import KernelMatrix
@@ -72,6 +72,9 @@ class Machine:
                 errors = np.abs(rough - exact).max(axis=1)
             bounded = problem.output.kind != "vectors" and problem.gram.diagonal().max() <= 1e3
             self.single = bool(bounded and (errors <= 1e-4 * np.abs(exact).max(axis=1)).all())
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stored_state(self)  # The cached matrix is large, and holds a lock.
 
     @cached_property
     def _matrix(self) -> KernelMatrix:

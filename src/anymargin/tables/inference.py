@@ -1,6 +1,7 @@
 """Telling what a column holds from its name and its cells."""
 
 import re
+import warnings
 from collections.abc import Hashable, Mapping
 from statistics import fmean, median
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from anymargin._runtime.types import Array
-from anymargin.tables.cells import spell_all, spread
+from anymargin.tables.cells import TableWarning, spell_all, spread
 from anymargin.tables.numbers import best_style, read_number
 from anymargin.tables.numeric import list_width
 from anymargin.tables.table import Table, fold, listing
@@ -48,6 +49,19 @@ def infer_columns(X: Any, columns: Mapping[Any, str] | None = None) -> dict[Any,
         For each column in order: "numeric", "categorical", "text", "sequence", "id" or "ignore".
     """
     return kinds_of(Table(X), columns)
+
+
+def warn_of_identifiers(frame: Any) -> None:
+    """Warn if a DataFrame that is about to be read as plain numbers has an identifier column."""
+    table = Table(frame)
+    for at, name in enumerate(table.names):
+        if _named_as_id(name) and _kind(name, table.cells(at), False) == "id":
+            warnings.warn(
+                f"The column {name!r} looks like an identifier, but is used as a number. Drop it, "
+                "or pass columns='auto' to have it set aside.",
+                TableWarning,
+                stacklevel=5,
+            )
 
 
 def kinds_of(table: Table, columns: Any) -> dict[Any, str]:

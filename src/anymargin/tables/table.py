@@ -34,7 +34,9 @@ class Table:
 
     def __init__(self, X: Any) -> None:
         _refuse_non_tables(X)
-        self._frame = self._records = self._grid = None
+        self._frame: Any = None
+        self._records: Any = None
+        self._grid: Any = None
         self.named, self.plain = True, False
         if hasattr(X, "columns") and not hasattr(X, "iloc") and hasattr(X, "to_pandas"):
             X = X.to_pandas()
@@ -46,6 +48,8 @@ class Table:
         name = getattr(X, "name", None)
         rows = _values(X) if hasattr(X, "iloc") else X if isinstance(X, np.ndarray) else list(X)
         self._rows = len(rows)
+        if len(rows) and hasattr(rows[0], "_asdict"):
+            rows = [row._asdict() for row in rows]
         if len(rows) and isinstance(rows[0], Mapping):
             self._records, self.names = rows, _keys(rows)
             return
@@ -65,7 +69,6 @@ class Table:
             return _values(self._frame.iloc[:, position])
         if self._grid is not None:
             return self._grid[:, position]
-        assert self._records is not None
         name = self.names[position]
         return object_array(record.get(name) for record in self._records)
 
@@ -92,6 +95,14 @@ class Table:
             raise ValueError(self._lacks(absent, taken))
         return [self._merge(name, positions) for name, positions in zip(wanted, found, strict=True)]
 
+    def frame(self, wanted: Sequence[Hashable]) -> Any:
+        """The columns called `wanted`, as a DataFrame."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            dict(zip(wanted, self.pick(wanted, wanted), strict=True))
+        ).infer_objects()
+
     def _merge(self, name: Hashable, positions: list[int]) -> Array:
         """One column. Records may each spell its name in their own way."""
         if len(positions) == 1:
@@ -105,6 +116,11 @@ class Table:
         raise ValueError(f"The columns {keys} could each be {name!r}. Rename or drop all but one.")
 
     def _lacks(self, absent: list[Hashable], taken: set[Hashable]) -> str:
+        if self.plain:
+            return (
+                f"X is a single column, but the model reads {listing(absent)}. "
+                "If it is one row of a DataFrame, pass frame.iloc[[row]] instead."
+            )
         spare = {fold(name): name for name in self.names if name not in taken}
         close = get_close_matches(fold(absent[0]), list(spare), n=1)
         hint = f" Is {spare[close[0]]!r} meant to be {absent[0]!r}?" if close else ""

@@ -5,8 +5,8 @@ import unicodedata
 from array import array
 from collections import Counter
 from collections.abc import Hashable
-from functools import cached_property, lru_cache
-from itertools import chain, repeat
+from functools import cache, cached_property, lru_cache
+from itertools import chain
 
 import numpy as np
 import scipy.sparse as sp
@@ -73,22 +73,26 @@ class TextColumn:
 
     def encode(self, cells: Array) -> Matrix:
         """Rows of unit length; a zero row for a text with no known term."""
-        places, counts, sizes = array("i"), array("i"), []
-        find = self._places.get
-        for text in spell_all(cells):
-            counted = Counter(self._terms_of(text))
-            places.extend(map(find, counted, repeat(-1)))
-            counts.extend(counted.values())
-            sizes.append(len(counted))
-        known = np.asarray(places) >= 0
-        columns = np.asarray(places)[known]
-        rows = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[known]
-        values = (1 + np.log(np.asarray(counts)[known])) * self.idf[columns]
-        values /= np.sqrt(np.bincount(rows, values * values))[rows]
-        indptr = np.searchsorted(rows, np.arange(len(sizes) + 1, dtype=np.int32)).astype(np.int32)
-        matrix = sp.csr_array((values, columns, indptr), (len(sizes), max(len(self.terms), 1)))
-        matrix.sort_indices()
+        # Each word is looked up once, and SciPy does the counting.
+        places_of = cache(self._packed_places)
+        rows = [b"".join(map(places_of, words(text))) for text in spell_all(cells)]
+        columns = np.frombuffer(bytearray().join(rows), np.intc)
+        indptr = np.cumsum([0, *map(len, rows)]) // columns.itemsize
+        indptr = indptr.astype(np.intc) if len(columns) < 2**31 else indptr
+        shape = len(rows), max(len(self.terms), 1)
+        matrix = sp.csr_array((np.ones(len(columns)), columns, indptr), shape)
+        matrix.sum_duplicates()
+        values = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
+        sizes = np.diff(matrix.indptr)
+        lengths = np.sqrt(np.add.reduceat(values * values, matrix.indptr[:-1][sizes > 0]))
+        matrix.data = values / np.repeat(lengths, sizes[sizes > 0])
         return matrix
+
+    def _packed_places(self, word: str) -> bytes:
+        """The coordinates of a word's known terms, as C integers."""
+        places = self._places
+        terms = _with_pieces(word) if self.pieces else (word,)
+        return array("i", [places[term] for term in terms if term in places]).tobytes()
 
     def _terms_of(self, text: str) -> list[str]:
         found = words(text)

@@ -1,13 +1,15 @@
 """A model's objects as JSON and arrays, and back.
 
 None, booleans, integers, finite floats, strings and short lists are themselves. Any other value
-is `{tag: parts}` (see `values`), `{"array": number}` for a member of the archive, or
-`{"ref": number}` for an entry of the list "objects". That list holds, once each, the large
-containers and the instances: `{"class": name, "state": {attribute: value}}`.
+is `{tag: parts}` (see `values`), `{"tuples": rows}` for a list of flat tuples, `{"array": number}`
+for a member of the archive, or `{"ref": number}` for an entry of the list "objects". That list
+holds, once each, the large containers and the instances:
+`{"class": name, "state": {attribute: value}}`.
 """
 
 import math
-from collections.abc import Sized
+from collections.abc import Iterable, Sized
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -57,9 +59,12 @@ class Packer:
         if kind in self._names:
             return self._instance(value)
         tag, parts = ("list", value) if kind is list else take_apart(value) or self._refuse(value)
-        packed = parts if _AS_THEY_ARE.issuperset(map(type, parts)) else list(map(self.pack, parts))
+        if kind is list and _are_plain_tuples(value):
+            tag, packed = "tuples", value
+        else:
+            packed = parts if _are_plain(parts) else list(map(self.pack, parts))
         if not _is_large(value):
-            return packed if kind is list else {tag: packed}
+            return packed if tag == "list" else {tag: packed}
         self._objects.append({tag: packed})
         return self._remember(value, {"ref": len(self._objects) - 1})
 
@@ -98,6 +103,15 @@ class Packer:
         return "Use strings, numbers, or tuples or sets of them in its place"
 
 
+def _are_plain(items: Iterable[Any]) -> bool:
+    return _AS_THEY_ARE.issuperset(map(type, items))
+
+
+def _are_plain_tuples(items: list[Any]) -> bool:
+    """Whether a list is like the paths of a hierarchy, which are too many to tag one by one."""
+    return set(map(type, items)) == {tuple} and _are_plain(chain.from_iterable(items))
+
+
 def _is_large(value: Any) -> bool:
     if isinstance(value, range | np.generic | np.dtype | type):
         return False
@@ -126,6 +140,8 @@ class Unpacker:
             return self._arrays[parts]
         if tag == "ref":
             return self._built[parts] if parts in self._built else self._object(parts)
+        if tag == "tuples":
+            return list(map(tuple, parts))
         if tag not in BUILDERS:
             raise ModelFileError.newer(f"it holds a value of the unknown type {tag!r}")
         return BUILDERS[tag](*self.unpack(parts))
