@@ -35,6 +35,7 @@ def again(value, path):
 VALUES = [
     *(None, True, 1, 1.0, -0.0, 10**30, "1", "\udc80\x00é", b"\xff", 1 + 2j),
     *(float("nan"), float("-inf"), (), (1, ("a", None)), [[1.5], [float("inf")]], {1}),
+    *([("a", 1), ()], [("a", 1.5)], [("a",), ["b"]], []),
     *(frozenset({("a", 2)}), {1: "a", ("b",): 2, None: 3, "ref": 4}, {"ref": 0}),
     *(slice(1, None, 2), range(3, 10**30), Decimal("1.10"), Fraction(1, 3), Path("a/b")),
     *(dt.date(2020, 1, 2), dt.datetime(2020, 1, 2, 3, tzinfo=dt.UTC), dt.time(3), dt.timedelta(2)),
