@@ -31,6 +31,7 @@ __all__ = [
 
 _HOMES = {"Hierarchy": "outputs.hierarchy", "load": "io.model_file", "save": "io.model_file"}
 _SUBMODULES = (
+    "cluster",
     "baselines",
     "io",
     "kernels",

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from anymargin._runtime.checks import positive, whole
 from anymargin._runtime.memory import parse_budget, row_blocks
+from anymargin._runtime.partitions import Partitioned, is_dask
 from anymargin._runtime.points import count, dense
 from anymargin._runtime.progress import Report, progress_bar, silent
 from anymargin._runtime.resources import Resources
@@ -20,6 +21,7 @@ from anymargin._runtime.threads import blas_for, thread_count
 from anymargin._runtime.tiles import TiledMatrix
 from anymargin._runtime.types import Array, Matrix, Points
 from anymargin.estimators import defaults
+from anymargin.estimators import scale as large
 from anymargin.estimators.answers import Explanation, explanation, join_explanations
 from anymargin.estimators.folds import cross_predict, make_folds
 from anymargin.estimators.inputs import Inputs, Scaler, row_weights
@@ -35,7 +37,9 @@ from anymargin.estimators.training import (
 )
 from anymargin.kernels import Gaussian
 from anymargin.kernels.gram import KernelMatrix
+from anymargin.kernels.partitioned import PartitionedGram
 from anymargin.methods.base import Fit, Method, Problem
+from anymargin.methods.low_rank.method import LowRank
 from anymargin.methods.machine import Machine
 from anymargin.outputs.base import Output
 
@@ -59,7 +63,8 @@ SHARED_DOC = """kernel : str, Kernel or callable, default="auto"
         Read X as a raw table, and override the kinds of the named columns. A DataFrame with
         a column that is not numeric, and a list of dicts or strings, are raw tables anyway.
     rank : int, optional
-        Approximate the kernel through this many landmarks.
+        Approximate the kernel through this many training rows, for "ridge" (then the "auto"
+        method), "mmr" and "rival". X may then be memory-mapped, streamed or on Dask.
     calibrate : bool
         Fit probabilities and thresholds, or a regressor's readout, to held-out predictions.
     tol : float, optional
@@ -148,8 +153,10 @@ class Estimator(BaseEstimator):
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         for stale in ("machine_", "n_features_in_", "feature_names_in_"):
             vars(self).pop(stale, None)
+        y, sample_weight, groups = map(large.loaded, (y, sample_weight, groups))
         y = y if hasattr(y, "__len__") or sp.issparse(y) else np.asarray(y)
         kernel = defaults.named_kernel(self.kernel)
+        X = large.in_parts(X, self, kernel)
         inputs = Inputs(X, kernel, self.columns, y)
         samples = inputs.read(X, self, reset=True)
         check_lengths(samples, y)
@@ -169,23 +176,29 @@ class Estimator(BaseEstimator):
         kernel, scale, kinds = self._kernel(data), self.scale, set(data.view_kinds.values())
         if defaults.is_auto(scale):
             scale = "variable" if {"numeric"} < kinds else "none"
-        scaler = Scaler(scale, data.samples, data.weights, kernel.reads == "pairwise")
-        samples = scaler(data.samples)
-        kernel = defaults.weighted_width(kernel, samples, data.weights)
-        return Space(scaler, samples, self._method(data).input_kernel(kernel, samples).fit(samples))
+        parts = large.streamed(data.samples, self, kernel)
+        samples, weights = data.samples, data.weights
+        if parts is not None:
+            samples, weights = large.sample_of(parts, weights)
+        scaler = Scaler(scale, samples, weights, kernel.reads == "pairwise")
+        samples = scaler(samples)
+        kernel = defaults.weighted_width(kernel, samples, weights)
+        kernel = self._method(data).input_kernel(kernel, samples).fit(samples)
+        return Space(scaler, samples if parts is None else parts.scaled(scaler), kernel)
 
     def _method(self, data: Data) -> Method:
         method = self.method
         if defaults.is_auto(method):
-            method = defaults.default_method(data)
+            exact = self.rank is None or data.only_sequences
+            method = defaults.default_method(data) if exact else "ridge"
         method = defaults.named_method(method)
         method.check_output(data.kind)
-        return method
+        return method if self.rank is None else LowRank(method, self.rank)
 
     def _C(self, data: Data, problem: Problem) -> float:
         if not defaults.is_auto(self.C):
             return positive(self.C, "C")
-        return getattr(data.recipe, "C", None) or defaults.default_C(problem.features is not None)
+        return getattr(data.recipe, "C", None) or defaults.default_C(large.is_linear(problem))
 
     def _tol(self, method: Method) -> float:
         return method.default_tol if self.tol is None else positive(self.tol, "tol")
@@ -207,9 +220,11 @@ class Estimator(BaseEstimator):
         gram: TiledMatrix | None = None,
     ) -> Problem:
         """The problem on `rows`, between which `gram` is the kernel, if it is at hand."""
+        if isinstance(space.samples, Partitioned):
+            gram = PartitionedGram(space.kernel, space.samples, rows)
         problem = Problem(
             KernelMatrix(space.kernel, space.samples),
-            space.kernel.features(space.samples),
+            None if isinstance(gram, PartitionedGram) else space.kernel.features(space.samples),
             output,
             np.arange(len(data.weights)),
             data.weights,
@@ -218,6 +233,7 @@ class Estimator(BaseEstimator):
             self._resources(report),
             self._seed(),
             space.kernel,
+            space.samples,
         )
         problem = problem if len(rows) == len(data.weights) else problem.subset(rows)
         return problem if gram is None else replace(problem, gram=gram)
@@ -233,6 +249,7 @@ class Estimator(BaseEstimator):
         output = self._output(data, method.geometry, lambda: space)
         problem = self._problem(data, space, output, report, np.flatnonzero(data.weights))
         C = self._C(data, problem)
+        large.warn_if_slow(problem, method.name, self.rank)
         groups = None if data.groups is None else data.groups[problem.rows]
         fit = None
         if self.calibrate and held_out is None:
@@ -274,21 +291,31 @@ class Estimator(BaseEstimator):
     def _blocks(self, X: Any, columns: int = 0) -> Iterator[tuple[Points, Array]]:
         """Yield blocks of samples with their F, leaving room for `columns` values for each."""
         check_is_fitted(self)
-        samples = self.scaler_(self.inputs_.read(X, self, reset=False))
+        for piece in large.pieces(X):
+            yield from self._piece_blocks(self.inputs_.read(piece, self, reset=False), columns)
+
+    def _piece_blocks(self, samples: Points, columns: int) -> Iterator[tuple[Points, Array]]:
         resources = self._resources()
-        widest = max(self.machine_.width, self.output_.columns, columns)
+        copied = samples.shape[1] if isinstance(samples, np.ndarray) and samples.ndim == 2 else 0
+        widest = max(self.machine_.width, self.output_.columns, columns, copied)
         if count(samples) == 0:
             raise ValueError("X has no rows; at least one sample is needed.")
         for block in sample_blocks(
             samples, row_blocks(count(samples), 16 * widest, resources.memory)
         ):
+            block = self.scaler_(block)
             F = self.machine_.coordinates(block, resources.threads)
             if not np.isfinite(F).all():
                 raise ValueError("X holds values so large that the kernel overflows.")
             yield block, F
 
     def _each(self, X: Any, function: Callable[[Array], Any], columns: int = 0) -> Any:
-        """`function(F)` of all blocks, joined."""
+        """`function(F)` of all blocks, joined; for a Dask collection, a lazy array."""
+        if is_dask(X):
+            from anymargin.cluster.lazy import lazily
+
+            check_is_fitted(self)
+            return lazily(self, X, function)
         parts = [function(F) for _, F in self._blocks(X, columns)]
         if sp.issparse(parts[0]):
             return sp.vstack(parts, format="csr")
@@ -299,6 +326,8 @@ class Estimator(BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         """The best output for each sample, in the form that y had."""
+        if is_dask(X):
+            return self._each(X, lambda F: self.output_.spell(self._decode(F)))
         encoded = self._each(X, self._decode)
         return self.output_.spell(encoded)
 
@@ -313,6 +342,7 @@ class Estimator(BaseEstimator):
         return join_explanations([self._explain(block, F, whole(k, "k")) for block, F in blocks])
 
     def _explain(self, samples: Points, F: Array, k: int) -> Explanation:
+        large.refuse_to_explain(self.rank)
         direction = self.output_.direction(F, self._decode(F))
         resources, found = self._resources(), []
         # Only this step needs small blocks. A kernel that searches pays a fixed cost for each.

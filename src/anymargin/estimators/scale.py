@@ -29,13 +29,13 @@ class SlowFitWarning(UserWarning):
     """The fit is expected to take hours."""
 
 
-def in_parts(X: Any, estimator: Any, kernel: Kernel | None) -> Partitioned | None:
-    """X as rows to be read in parts, if it is not to be loaded; None if it is."""
+def in_parts(X: Any, estimator: Any, kernel: Kernel | None) -> Any:
+    """X as rows to be read in parts if it is not to be loaded, and otherwise X itself."""
     mapped = isinstance(X, np.memmap) and X.ndim == 2 and X.dtype.kind in "biuf" and X.size > 0
     numeric = estimator.columns is None and (kernel is None or kernel.reads == "vectors")
     if not (is_dask(X) or isinstance(X, Partitioned)):
         streamed = mapped and numeric and estimator.rank is not None
-        return ArrayRows(X, parse_budget(estimator.max_memory)) if streamed else None
+        return ArrayRows(X, parse_budget(estimator.max_memory)) if streamed else X
     if estimator.rank is None:
         raise ValueError(
             "An exact fit needs X in memory. Set rank, such as rank=2000, to fit it in parts where "
@@ -93,6 +93,22 @@ def sample_of(rows: Partitioned, weights: Array) -> tuple[Points, Array]:
     if len(counted) > size:
         counted = np.sort(np.random.default_rng(0).choice(counted, size, replace=False))
     return rows[counted], weights[counted]
+
+
+def is_linear(problem: Problem) -> bool:
+    """Whether the kernel has explicit features, which a problem in parts does not hold."""
+    if isinstance(problem.samples, Partitioned):
+        return problem.kernel.features(np.ones((1, problem.samples.shape[1]))) is not None
+    return problem.features is not None
+
+
+def refuse_to_explain(rank: int | None) -> None:
+    """Weights on landmarks are large and cancel, and belong to rows that were drawn by chance."""
+    if rank is not None:
+        raise ValueError(
+            f"A model with rank={rank} cannot name the training rows behind a prediction: it keeps "
+            "only landmarks drawn at random, whose weights are no evidence. Fit without a rank."
+        )
 
 
 def automatic_rank(estimator: Any, X: Any) -> int | None:

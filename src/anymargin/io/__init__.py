@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from anymargin.io.hierarchies import read_hierarchy
     from anymargin.io.hits import read_hits
     from anymargin.io.model_file import load, save
+    from anymargin.io.parquet_rows import stream_parquet
     from anymargin.io.problems import DataError, DataWarning
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "read_hierarchy",
     "read_hits",
     "save",
+    "stream_parquet",
 ]
 
 _HOMES = {
@@ -29,6 +31,7 @@ _HOMES = {
     "read_hierarchy": "hierarchies",
     "read_hits": "hits",
     "save": "model_file",
+    "stream_parquet": "parquet_rows",
 }
 
 

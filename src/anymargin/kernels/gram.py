@@ -34,6 +34,9 @@ class KernelMatrix(TiledMatrix):
         self._diagonal: Array | None = None
         self._lock = threading.Lock()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.kernel, self.known, self.new, self.index)  # No lock, no caches.
+
     def against(self, new: Points) -> "KernelMatrix":
         """The same references, prepared once, with other queries."""
         matrix = KernelMatrix(self.kernel, self.known, new, self.index)

@@ -41,13 +41,16 @@ class _ByLength(Wrapper):
         return squares
 
     def _lengths(self, X: Points, index: Array | None) -> Array:
-        return self._squares(X, None) if index is None else self.squares_[index]
+        # Those of vectors are cheap, and a low-rank fit has shown `fit` only a sample of them.
+        if index is None or self.reads == "vectors":
+            return self._squares(X, None)
+        return self.squares_[index]
 
     def queries(self, X: Points, index: Array | None, dtype: Any) -> Points:
         return self.kernel_.queries(X, index, np.float64), self._lengths(X, index)
 
     def references(self, X: Points, index: Array, dtype: Any) -> Points:
-        return self.kernel_.references(X, index, np.float64), self.squares_[index]
+        return self.kernel_.references(X, index, np.float64), self._lengths(X, index)
 
 
 class _Rescaling(_ByLength):

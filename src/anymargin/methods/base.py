@@ -27,6 +27,7 @@ class Problem:
     rows : their positions in the training set, as `output` counts them.
     weights : their positive weights.
     kernel : the fitted input kernel.
+    samples : the whole training set, as the kernel reads it.
     """
 
     gram: TiledMatrix
@@ -39,6 +40,7 @@ class Problem:
     resources: Resources
     seed: int
     kernel: Any = None
+    samples: Points = None
 
     def subset(self, index: Array) -> "Problem":
         """The problem on some of its rows."""

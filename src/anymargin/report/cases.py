@@ -34,11 +34,12 @@ class Cases:
         if excerpts := self._excerpts(X):
             cells["Input"] = excerpts
         cells |= {name: [clip(text, 200) for text in own] for name, own in columns.items()}
-        evidence = self.model.explain(X, k=3)
-        cells["Nearest training rows"] = [
-            self._neighbours(outcome, own, shares)
-            for own, shares in zip(evidence.rows, evidence.shares, strict=True)
-        ]
+        if getattr(self.model, "best_estimator_", self.model).rank is None:  # Else it has none.
+            evidence = self.model.explain(X, k=3)
+            cells["Nearest training rows"] = [
+                self._neighbours(outcome, own, shares)
+                for own, shares in zip(evidence.rows, evidence.shares, strict=True)
+            ]
         return table(list(cells), zip(*cells.values(), strict=True))
 
     def _neighbours(self, outcome: Outcome, rows: Array, shares: Array) -> Html | str:

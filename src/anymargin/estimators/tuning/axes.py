@@ -59,6 +59,9 @@ class Axes:
         numbers = None if kernel.reads == "pairwise" else numeric_part(data.samples)
         if self._free("method"):
             methods = ["mmr"] if data.only_sequences else _METHODS[data.kind]
+            methods = (
+                methods if estimator.rank is None and "rank" not in self.lists else methods[:1]
+            )
             many = data.kind == "classes" and len(data.y[0]) > _MOST_PAIRED_CLASSES
             self.lists["method"] = [m for m in methods if not (many and m == "pairwise")]
         if self._free("kernel") and numbers is not None and len(data.view_kinds) <= 1:

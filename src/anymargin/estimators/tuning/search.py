@@ -23,7 +23,12 @@ def climb(trials: Trials, best: Trial, moves: list[Point]) -> Trial:
     ]
     failures = 0
     while failures < len(moves):
-        point = {**best.point, **{name: best.point[name] + step for name, step in moves[0].items()}}
+        ahead = [
+            {**best.point, **{name: best.point[name] + step for name, step in move.items()}}
+            for move in moves[: len(moves) - failures]
+        ]
+        trials.expect(ahead)
+        point = ahead[0]
         inside = all(abs(point[name]) <= _FARTHEST.get(name, 8) for name in moves[0])
         if inside and (trial := trials(point, best)).score > best.score + 1e-5:
             best, failures = trial, 0
@@ -38,8 +43,11 @@ def _sweep_given(trials: Trials, best: Trial) -> Trial:
     combinations = math.prod(len(axes.lists[name]) for name in axes.given)
     names = [axes.given] if combinations <= 60 else [[name] for name in axes.given] * 2
     for group in names:
-        for values in product(*(range(len(axes.lists[name])) for name in group)):
-            trial = trials({**best.point, **dict(zip(group, values, strict=True))}, best)
+        choices = product(*(range(len(axes.lists[name])) for name in group))
+        points = [{**best.point, **dict(zip(group, values, strict=True))} for values in choices]
+        for number, point in enumerate(points):
+            trials.expect(points[number:])
+            trial = trials(point, best)
             best = trial if trial.score > best.score else best
     return best
 
@@ -64,24 +72,29 @@ def search(small: Trials, full: Trials) -> Trial:
     """Screen on `small`, which may be `full` itself, and let the leaders compete on all rows."""
     axes = full.axes
     screened = _screen(small)
-    floor = screened[0].score - 2 * noise(screened[0].score, len(small.rows))
-    leaders = [
-        trial.point for trial in screened[: 3 if small is full else 2] if trial.score >= floor
-    ]
+    floor = screened[0].score - 2.5 * noise(screened[0].score, len(small.rows))
+    leaders = [trial.point for trial in screened if trial.score >= floor]
+    # A subsample flatters smooth kernels, so each family that came close is given its chance.
+    families = {point.get("kernel"): point for point in reversed(leaders)}
+    leaders = [p for k, p in enumerate(leaders) if k < (3 if small is full else 1) or p in families.values()]
     methods = _automatic(axes, "method")
     if len(methods) > 1 and len(full.rows) > _COSTLY_RIDGE:
         methods = [method for method in methods if axes.method(method) != "ridge"]
-    # Every method is tuned where that is cheap; all then meet on the same folds of all rows.
-    stage = full if len(full.rows) <= _COSTLY_RIDGE else small
-    best = None
-    for leader, method in product(leaders, methods):
-        point = climb(stage, stage({**leader, **method}), _COARSE).point
-        if len(leaders) * len(methods) == 1:
-            best = full(point)
-            break
-        trial = full(point, best, by_folds=True)
-        best = trial if best is None or trial.score > best.score else best
-    assert best is not None
+
+    def tuned(point: Point) -> Trial:
+        """The point after its climb, on the folds of all rows, where methods compare fairly."""
+        if len(full.rows) <= _COSTLY_RIDGE:
+            point = climb(full, full(point), _COARSE).point
+        else:
+            point = climb(full, full(climb(small, small(point), _COARSE).point), [{"gamma": 2}]).point
+        return full(point, by_folds=len(methods) > 1)
+
+    # The kernel is chosen with the first method, and then the method with that kernel.
+    best = max((tuned({**point, **methods[0]}) for point in leaders), key=lambda t: t.score)
+    for method in methods[1:]:
+        point = {**best.point, **method}
+        trial = tuned(point) if len(full.rows) <= _COSTLY_RIDGE else full(point, best)
+        best = trial if trial.score > best.score else best
     best = climb(full, full(best.point), _FINE)
     others = [{name: 2.0} for name in axes.ladders if name not in ("gamma", "C")]
     moved = _sweep_given(full, climb(full, best, others))

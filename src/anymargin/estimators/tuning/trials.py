@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.utils import _safe_indexing, get_tags
 
+from anymargin._runtime.partitions import Partitioned
 from anymargin._runtime.progress import silent
 from anymargin._runtime.threads import blas_for, parallel_map
 from anymargin._runtime.types import Array
@@ -89,10 +90,7 @@ class Trials:
     def __call__(self, point: Point, rival: Trial | None = None, by_folds: bool = False) -> Trial:
         """The trial at a point. It is dropped as soon as it is clearly behind `rival`."""
         self.log.check()
-        trial, started = Trial(point, len(self.rows)), time.monotonic()
-        trial.leave_one_out = (
-            self.leave_one_out and not by_folds and self.axes.method(point) == "ridge"
-        )
+        trial, started = self._trial(point, by_folds), time.monotonic()
         key: Any = tuple(point.items())
         try:
             trial.params = self.axes.params(point)
@@ -120,6 +118,13 @@ class Trials:
             beaten.held_out = None
         return trial
 
+    def expect(self, points: list[Point]) -> None:
+        """These are likely to be asked for next, in this order. A cluster starts on them."""
+
+    def _trial(self, point: Point, by_folds: bool) -> Trial:
+        exact = self.leave_one_out and not by_folds and self.axes.estimator.rank is None
+        return Trial(point, len(self.rows), exact and self.axes.method(point) == "ridge")
+
     def _remember(self, name: str, key: Any, make: Callable[[], Any]) -> Any:
         if name not in self._last or self._last[name][0] != key:
             self._last.pop(name, None)
@@ -144,7 +149,11 @@ class Trials:
             "output", own, lambda: estimator._output(data, method.geometry, lambda: space)
         )
         family = [item for item in kernel_key if item[0] not in ("gamma", "kernel__gamma")]
-        gram = self.gram.matrix(space, family, kernel_key)
+        gram = None
+        if not isinstance(space.samples, Partitioned):
+            gram = self.gram.matrix(space, family, kernel_key)
+        elif len(self.rows) <= 2000:
+            space.samples[self.rows]  # Gathers them once, for all candidates.
         problem = estimator._problem(data, space, output, silent, self.rows, gram)
         resources = replace(self.resources, report=self.log.check)
         problem = replace(
@@ -164,6 +173,7 @@ class Trials:
             "fitters", _without(trial.point, "C"), dict
         )
         share = len(self.folds) if method.name != "ridge" else self.resources.threads
+        share = 1 if len(self.folds) == 1 else share
         part = replace(
             problem, resources=replace(problem.resources, memory=self.resources.memory // share)
         )

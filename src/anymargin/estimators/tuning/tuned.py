@@ -19,6 +19,7 @@ from anymargin._runtime.types import Array
 from anymargin.estimators.base import Estimator
 from anymargin.estimators.folds import Folds, make_folds
 from anymargin.estimators.training import Data
+from anymargin.estimators.tuning.at_scale import spread, warn_if_long
 from anymargin.estimators.tuning.axes import Axes
 from anymargin.estimators.tuning.search import search
 from anymargin.estimators.tuning.trials import Log, OutOfTime, PlainTrials, Trial, Trials
@@ -142,6 +143,8 @@ class Tuned(MetaEstimatorMixin, BaseEstimator):
         if not folds:
             warnings.warn("Too few rows or groups to tune: defaults are used.", stacklevel=3)
             return None
+        if self.time_budget is None:
+            warn_if_long(axes, output, rows, len(folds))
         small = full = self._trials(axes, rows, folds, log, raw)
         if len(rows) > 1.5 * _SCREENING_ROWS and axes.ladders and isinstance(self.cv, int | None):
             rng = np.random.default_rng(estimator._seed())
@@ -183,10 +186,10 @@ class Tuned(MetaEstimatorMixin, BaseEstimator):
 
     def _trials(self, axes: Axes, rows: Array, folds: Folds, log: Log, raw: Any) -> Trials:
         if self.scoring is None and not any(name in _OF_DATA for name in axes.given):
-            return Trials(axes, rows, folds, log, leave_one_out=self.cv is None)
+            return spread(Trials(axes, rows, folds, log, leave_one_out=self.cv is None))
         ours = isinstance(self.scoring, str) and self.scoring in SCORERS
         measure = scorer(self.scoring) if ours else check_scoring(axes.estimator, self.scoring)
-        return PlainTrials(axes, rows, folds, log, raw, measure)
+        return spread(PlainTrials(axes, rows, folds, log, raw, measure))
 
     predict = _forward("predict")
     predict_proba = _forward("predict_proba")
