@@ -23,7 +23,7 @@ def compiled(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """For a small function that compiled loops call: a call would count references to its arrays."""
+    """For a small function inside compiled loops: a call would count its arrays' references."""
     return cast(F, numba.njit(inline="always", fastmath=_FASTMATH, error_model="numpy")(function))
 
 

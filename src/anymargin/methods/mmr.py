@@ -87,11 +87,8 @@ def hinge_solution(result: BoxResult, bound: Array, bias: Array | float, solver:
 def _solver(problem: Problem, Ky: TiledMatrix, rho: float) -> tuple[Any, str]:
     resources, output, X = problem.resources, problem.output, problem.features
     if X is None or output.kind == "objects":
-        # Among many classes or paths, different ones are nearly orthogonal.
-        codes = output.codes[problem.rows]
-        many = output.kind in ("classes", "paths") and len(np.unique(codes)) >= 8
         Q = Hadamard(problem.gram, Ky, rho)
-        return BoxSolver(Q, resources, problem.seed, codes if many else None), "working set"
+        return BoxSolver(Q, resources, problem.seed, output.clusters(problem.rows)), "working set"
 
     if rho:
         X = join_columns([X, np.full((X.shape[0], 1), np.sqrt(rho))])

@@ -1,27 +1,28 @@
 """One two-class machine for each pair of classes, and a vote."""
 
 from collections.abc import Callable
-from functools import cached_property
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from anymargin._runtime.compiled import compiled
-from anymargin._runtime.resources import Resources
 from anymargin._runtime.storable import storable
 from anymargin._runtime.threads import parallel_map
-from anymargin._runtime.tiles import Hadamard, Subset, Table
+from anymargin._runtime.tiles import Hadamard, Subset, Table, TiledMatrix
 from anymargin._runtime.types import Array
 from anymargin.methods.base import Fit, Method, Problem
 from anymargin.methods.mmr import hinge_solution, penalty
 from anymargin.solvers.box import BoxResult, BoxSolver
-from anymargin.solvers.descent import descend
+from anymargin.solvers.descent import add_rows, descend
 from anymargin.solvers.multipliers import solve_with_multipliers
 from anymargin.solvers.solution import Solution
+from anymargin.solvers.working_set import tile_precision
 
 _SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])
 # Up to this many rows, a pair's whole matrix costs less than choosing a working set.
-_SMALL_PAIR = 1500
+_SMALL_PAIR = 1400
 
 
 @storable
@@ -74,7 +75,7 @@ def _vote(decisions: Array, first: Array, second: Array, scores: Array) -> None:
 class Pairwise(Method):
     """A two-class MMR, which is an SVM, for each pair of classes.
 
-    The kernel within each class is computed once for all of its pairs. `dual_coef_` is sparse,
+    A costly kernel is computed once for all pairs. `dual_coef_` is sparse,
     with a row for each of `support_` and a column for each pair; `solution_` sums over the pairs.
 
     Parameters
@@ -105,24 +106,27 @@ class _Pairs:
         self.pairs = list(zip(first.tolist(), second.tolist(), strict=True))
         self.diagonal = problem.gram.diagonal()
         self.rho = penalty(self.diagonal) if bias else 0.0
+        self.dtype = tile_precision(problem.gram, problem.tol)
+        self.gram = self._shared_gram()
         self.alphas: dict[tuple[int, int], Array] = {}
 
-    @cached_property
-    def _within(self) -> dict[int, Array]:
-        """The kernel within each class that is small enough to hold."""
-        small = [c for c, rows in self.members.items() if len(rows) < _SMALL_PAIR]
-        if 8 * sum(len(self.members[c]) ** 2 for c in small) > self.problem.resources.memory / 2:
-            return {}
-        return {c: self.problem.gram.symmetric_block(self.members[c]) for c in small}
+    def _shared_gram(self) -> TiledMatrix:
+        """Each entry within a class serves all its pairs, so costly ones are computed once."""
+        gram, resources = self.problem.gram, self.problem.resources
+        size = gram.shape[0]
+        small = size < len(self.members) * _SMALL_PAIR / 2
+        fits = np.dtype(self.dtype).itemsize * size**2 <= resources.memory / 2
+        if gram.cheap or len(self.members) < 3 or not (small and fits):
+            return gram
+        return Table(gram.symmetric_block(np.arange(size), self.dtype, resources.threads))
 
     def fit(self, C: float) -> Fit:
-        problem, done = self.problem, []
-        _ = self._within
+        problem, self.done = self.problem, 0
 
         def solve(pair: tuple[int, int]) -> tuple[Array, Array, float, Solution]:
             result = self._solve(pair, C)
-            done.append(pair)
-            problem.resources.report(len(done) / len(self.pairs), f"{len(self.pairs)} pairs")
+            self.done += 1
+            self._report()
             return result
 
         rows, values, biases, parts = zip(
@@ -144,51 +148,52 @@ class _Pairs:
         problem, (a, b) = self.problem, (self.members[c] for c in pair)
         rows = np.concatenate([a, b])
         signs = np.repeat([1.0, -1.0], [len(a), len(b)])
-        bound, ones = C * problem.weights[rows], np.ones(len(rows))
+        bound = C * problem.weights[rows]
         start = np.minimum(self.alphas.get(pair, 0.0), bound)
-        solve = self._solver(pair, rows, signs, bound, start)
-        if self.rho:
-            result, t = solve_with_multipliers(
-                solve, lambda x: signs * (signs @ x), ones, self.rho, problem.tol, problem.max_iter
-            )
-            bias = float(signs @ t)
-        else:
-            result, bias = solve(ones, problem.tol), 0.0
+        result, bias = self._optimum(self.gram, self.dtype, rows, signs, bound, start)
+        rounding = 3e-7 * float(np.linalg.norm(result.alpha * self.diagonal[rows]))
+        if self.dtype == np.float32 and rounding > 0.2 * problem.tol:
+            result, bias = self._optimum(problem.gram, np.float64, rows, signs, bound, result.alpha)
         self.alphas[pair] = result.alpha
         used = result.alpha > 0
         solution = hinge_solution(result, bound, bias * signs, "pairs")
         return rows[used], (signs * result.alpha)[used], bias, solution
 
+    def _optimum(
+        self, gram: TiledMatrix, dtype: Any, rows: Array, signs: Array, bound: Array, start: Array
+    ) -> tuple[BoxResult, float]:
+        problem, ones = self.problem, np.ones(len(rows))
+        Q = Hadamard(Subset(gram, rows), Table(_SIGNS, signs < 0), self.rho)
+        solve = self._solver(Q, dtype, bound, start)
+        if not self.rho:
+            return solve(ones, problem.tol), 0.0
+        result, t = solve_with_multipliers(
+            solve, lambda x: signs * (signs @ x), ones, self.rho, problem.tol, problem.max_iter
+        )
+        return result, float(signs @ t)
+
     def _solver(
-        self, pair: tuple[int, int], rows: Array, signs: Array, bound: Array, alpha: Array
+        self, Q: TiledMatrix, dtype: Any, bound: Array, alpha: Array
     ) -> Callable[[Array, float], BoxResult]:
-        problem, zeros = self.problem, np.zeros(len(rows))
+        problem, zeros = self.problem, np.zeros(len(bound))
         share = problem.resources.memory // (2 * problem.resources.threads)
-        held = all(c in self._within for c in pair) and self.diagonal.min() >= 0
-        if not held or len(rows) > min(_SMALL_PAIR, np.sqrt(share / 8)):
-            Q = Hadamard(Subset(problem.gram, rows), Table(_SIGNS, signs < 0), self.rho)
-            solver = BoxSolver(Q, Resources(share, problem.resources.threads), problem.seed)
-            starts = [alpha]
+        if len(bound) > min(_SMALL_PAIR, np.sqrt(share / 8)) or self.diagonal.min() < 0:
+            resources = replace(problem.resources, memory=share, report=self._report)
+            solver, starts = BoxSolver(Q, resources, problem.seed), [alpha]
             return lambda linear, tol: solver.solve(
                 linear, zeros, bound, tol, problem.max_iter, starts.pop() if starts else None
             )
-        size = len(self.members[pair[0]])
-        matrix = np.empty((len(rows), len(rows)))
-        np.add(self._within[pair[0]], self.rho, out=matrix[:size, :size])
-        np.add(self._within[pair[1]], self.rho, out=matrix[size:, size:])
-        between = problem.gram.tile(
-            problem.gram.rows(rows[:size], np.float64),
-            problem.gram.columns(rows[size:], np.float64),
-            np.float64,
-        )
-        np.subtract(-self.rho, between, out=matrix[:size, size:])
-        matrix[size:, :size] = matrix[:size, size:].T
+        matrix = Q.block(None, None, dtype)
 
         def solve(linear: Array, tol: float) -> BoxResult:
-            gradient = matrix @ alpha - linear
+            gradient, used = -linear, np.flatnonzero(alpha)
+            add_rows(matrix, used, alpha[used], gradient)
             for n_iter in range(1, problem.max_iter + 1):
                 if descend(matrix, zeros, alpha, gradient, zeros, bound, tol):
                     return BoxResult(alpha.copy(), gradient, n_iter, "optimal")
             return BoxResult(alpha.copy(), gradient, problem.max_iter, "max_iter")
 
         return solve
+
+    def _report(self, *_: Any) -> None:
+        self.problem.resources.report(self.done / len(self.pairs), f"{len(self.pairs)} pairs")

@@ -99,6 +99,11 @@ class Output(ABC):
     def merit(self, F: Array, rows: Array, weights: Array) -> float:
         """How good the held-out predictions F of these training rows are; 1 is perfect."""
 
+    def clusters(self, rows: Array) -> Array | None:
+        """Sets of these rows whose outputs are nearly orthogonal to the others', if many."""
+        codes = self.codes[rows]
+        return codes if self.kind in ("classes", "paths") and len(np.unique(codes)) >= 8 else None
+
     def strata(self) -> Array:
         """An integer for each training row, which folds should spread evenly."""
         return self.codes

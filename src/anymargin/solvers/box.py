@@ -10,9 +10,14 @@ from anymargin._runtime.tiles import TiledMatrix
 from anymargin._runtime.types import Array
 from anymargin.solvers.descent import descend, violations
 from anymargin.solvers.solution import IndefiniteError
-from anymargin.solvers.working_set import WorkingSet, share_done, spot_checks, tile_precision
-
-_BLOCK = 1280
+from anymargin.solvers.working_set import (
+    WorkingSet,
+    block_patience,
+    block_size,
+    share_done,
+    spot_checks,
+    tile_precision,
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ class BoxSolver:
         self.Q, self.resources = Q, resources
         self.rng = np.random.default_rng(seed)
         self.size, self.clusters = Q.shape[0], clusters
-        self.block = _BLOCK if self.size > 2 * _BLOCK and Q.cheap else None
+        self.block = block_size(Q)
         self.diagonal = Q.diagonal()
         if self.diagonal.min() < -1e-9 * np.abs(self.diagonal).max():
             row = int(self.diagonal.argmin())
@@ -97,8 +102,7 @@ class BoxSolver:
                     status = "stalled"
                     break
             n_iter += 1
-            if self.block and n_iter > 40 + 8 * self.size / _BLOCK:
-                # Small blocks converge too slowly on an ill-conditioned problem.
+            if self.block and n_iter > block_patience(self.size):
                 self.block = self.held = None
                 held = self._cache(np.float32)
             self._round(held, violation, awake, worst, tol)
@@ -128,7 +132,7 @@ class BoxSolver:
     ) -> None:
         clearance = self._clearance()
         if self.block:
-            held.replace(self._next_block(violation, awake & (clearance <= 0), held.capacity))
+            held.next_block(violation, awake & (clearance <= 0), self.clusters, self.rng)
         elif len(new := held.pick(violation, 0.5 * tol, self.rng)):
             members = held.members
             held.admit(new, clearance[members] > worst, (violation - clearance)[members])
@@ -148,18 +152,6 @@ class BoxSolver:
         self._check_curvature(members, step, gradient - before)
         self.product[members] += gradient - before - ridge * step
         self._move(members, alpha, np.flatnonzero(awake & (held.slots < 0)), held.values.dtype)
-
-    def _next_block(self, violation: Array, movable: Array, size: int) -> Array:
-        rows = np.flatnonzero(movable)
-        if len(rows) <= size:
-            return rows
-        urgency = violation[rows] + 1e-9 * self.rng.random(len(rows))
-        if self.clusters is not None:
-            cluster = self.clusters[rows]
-            mean = np.bincount(cluster, urgency**2) / np.maximum(np.bincount(cluster), 1)
-            urgency = np.argsort(np.argsort(mean))[cluster] + 0.5 * urgency / urgency.max()
-            urgency[violation[rows] > max(0.8 * violation.max(), 3 * np.sqrt(mean.max()))] = np.inf
-        return np.sort(rows[np.argpartition(-urgency, size)[:size]])
 
     def _check_curvature(self, rows: Array, step: Array, change: Array) -> None:
         curvature = step @ change

@@ -106,12 +106,13 @@ def _newton_step(
     best = int(np.argmin(changes))
     if changes[best] < 0:
         alpha[free] = points[best]
-        _add_rows(Q, free, moves[best], gradient)
+        add_rows(Q, free, moves[best], gradient)
         gradient[free] += ridge[free] * moves[best]
 
 
 @compiled
-def _add_rows(Q: Array, rows: Array, weights: Array, out: Array) -> None:
+def add_rows(Q: Array, rows: Array, weights: Array, out: Array) -> None:
+    """`out += weights @ Q[rows]`, in float64."""
     for k in range(rows.size):
         row, weight = Q[rows[k]], weights[k]
         for j in range(out.size):

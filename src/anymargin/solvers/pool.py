@@ -53,11 +53,10 @@ class Pool:
         self.loss = np.concatenate([self.loss, *(new.loss for new in found)])[order]
         self.alpha = np.concatenate([self.alpha, np.zeros(added)])[order]
         self.gradient = np.concatenate([self.gradient, np.zeros(added)])[order]
-        write = sp.vstack([self.write, *(new.write for new in found)], format="csr")[order]
-        if not shared:
-            self.read = sp.vstack([self.read, *(new.read for new in found)], format="csr")[order]
-        self.write, self.read = write, write if shared else self.read
-        self.starts = np.searchsorted(self.sample, np.arange(len(self.bound) + 1))
+        write = _stacked([self.write, *(new.write for new in found)], order)
+        read = write if shared else _stacked([self.read, *(new.read for new in found)], order)
+        self.write, self.read = write, read
+        self.starts[1:] = np.cumsum(np.bincount(self.sample, minlength=len(self.bound)))
 
     def totals(self, values: Array) -> Array:
         """The sum of `values` over each sample's constraints."""
@@ -85,6 +84,10 @@ class Pool:
         highest, lowest = np.empty(len(samples)), np.empty(len(samples))
         _measure(self.arrays(), samples, np.ascontiguousarray(F), highest, lowest)
         return highest, lowest
+
+
+def _stacked(parts: list[Matrix], order: Array) -> Matrix:
+    return sp.vstack(parts, format="csr")[order]
 
 
 @compiled

@@ -19,6 +19,19 @@ def tile_precision(matrix: TiledMatrix, tol: float) -> Any:
     return np.float32 if tol >= 1e-4 and matrix.shape[0] > 256 and in_range else np.float64
 
 
+_BLOCK = 1280
+
+
+def block_size(matrix: TiledMatrix) -> int | None:
+    """The size of a fresh block for each round, if entries are cheaper to compute than to keep."""
+    return _BLOCK if matrix.shape[0] > 2 * _BLOCK and matrix.cheap else None
+
+
+def block_patience(size: int) -> float:
+    """The rounds after which small blocks are too slow, because the problem is ill-conditioned."""
+    return 40 + 8 * size / _BLOCK
+
+
 class WorkingSet:
     """Holds `Q[members][:, members]` in the top left corner of `values`.
 
@@ -57,8 +70,20 @@ class WorkingSet:
             candidates = candidates[np.argpartition(-violation[candidates], count)[:count]]
         return np.sort(candidates)
 
-    def replace(self, rows: Array) -> None:
-        """Hold these rows and no others."""
+    def next_block(
+        self, violation: Array, movable: Array, clusters: Array | None, rng: np.random.Generator
+    ) -> None:
+        """Hold the most urgent of the movable rows and no others, by whole clusters if any."""
+        rows = np.flatnonzero(movable)
+        if len(rows) > self.capacity:
+            urgency = violation[rows] + 1e-9 * rng.random(len(rows))
+            if clusters is not None:
+                cluster = clusters[rows]
+                mean = np.bincount(cluster, urgency**2) / np.maximum(np.bincount(cluster), 1)
+                outliers = urgency > max(0.8 * urgency.max(), 3 * np.sqrt(mean.max()))
+                urgency = np.argsort(np.argsort(mean))[cluster] + 0.5 * urgency / urgency.max()
+                urgency[outliers] = np.inf
+            rows = np.sort(rows[np.argpartition(-urgency, self.capacity)[: self.capacity]])
         self.slots[self.members] = -1
         self.members = rows
         self.slots[rows] = np.arange(len(rows))

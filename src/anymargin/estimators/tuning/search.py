@@ -76,7 +76,11 @@ def search(small: Trials, full: Trials) -> Trial:
     leaders = [trial.point for trial in screened if trial.score >= floor]
     # A subsample flatters smooth kernels, so each family that came close is given its chance.
     families = {point.get("kernel"): point for point in reversed(leaders)}
-    leaders = [p for k, p in enumerate(leaders) if k < (3 if small is full else 1) or p in families.values()]
+    leaders = [
+        p
+        for k, p in enumerate(leaders)
+        if k < (3 if small is full else 1) or p in families.values()
+    ]
     methods = _automatic(axes, "method")
     if len(methods) > 1 and len(full.rows) > _COSTLY_RIDGE:
         methods = [method for method in methods if axes.method(method) != "ridge"]
@@ -86,7 +90,9 @@ def search(small: Trials, full: Trials) -> Trial:
         if len(full.rows) <= _COSTLY_RIDGE:
             point = climb(full, full(point), _COARSE).point
         else:
-            point = climb(full, full(climb(small, small(point), _COARSE).point), [{"gamma": 2}]).point
+            point = climb(
+                full, full(climb(small, small(point), _COARSE).point), [{"gamma": 2}]
+            ).point
         return full(point, by_folds=len(methods) > 1)
 
     # The kernel is chosen with the first method, and then the method with that kernel.
