@@ -30,6 +30,7 @@ def trained(run, blobs):
         ("fit d.csv -o x.amm --column u", "COL=KIND"),
         ("fit d.csv -o x.amm --background d.csv", "sequences"),
         ("fit d.csv -o x.amm --like m.amm --drop u", "--drop"),
+        ("fit d.csv -o m.amm --like m.amm", "input file"),
         ("cv d.csv --folds 1", "--folds"),
         ("predict d.csv m.amm", "d.csv"),
         ("predict absent.amm d.csv", "absent.amm"),

@@ -212,6 +212,11 @@ def test_one_column_of_text_may_hold_commas(write):
     assert data.X["text"].tolist() == ["a, b; c", "d, e; f"]
 
 
+def test_an_empty_row_of_a_single_column_is_mentioned(write):
+    with pytest.warns(DataWarning, match=r"1 empty row.*line 3"):
+        assert len(read(write("new.csv", "x\n1.5\n\n2.5\n\n"))) == 2
+
+
 def test_a_missing_column_is_named(write):
     training = read(write("train.csv", CLEAN))
     with pytest.raises(DataError, match=r"lacks the column.*'weight'"):

@@ -32,6 +32,9 @@ def column(write, cells, name="answer", **options):
         ([str(n * 7) for n in range(50)], "regression", None),
         (["a;b", "a", ""], "labels", None),
         (["a|b", "b|c"], "labels", None),
+        (["a, b", "b", "a", "c, a"], "labels", None),
+        (["Lee, Ann", "Lee, Bo", "Lee"], "class", None),
+        (["1,5", "5", "1", "2,25"], "regression", None),
         (["a/b", "a/c", "d"], "hierarchy", "/"),
         (["A > x/y", "A > z"], "hierarchy", " > "),
         (["comp.os", "comp.sys.mac", "sci.med"], "hierarchy", "."),
@@ -57,6 +60,14 @@ def test_a_label_may_contain_a_separator(write):
 @given(st.lists(st.text("a;\\ ", max_size=5), min_size=1, max_size=4), st.sampled_from([";", "; "]))
 def test_split_undoes_joined(parts, separator):
     assert split(joined(parts, separator), separator) == parts
+
+
+@pytest.mark.parametrize("mark", ";|")
+def test_a_mark_between_labels_may_separate_levels_instead(write, mark):
+    cells = [f"a{mark}b", f"a{mark}c"]
+    for options in ({"separator": mark}, {"task": "hierarchy"}):
+        data = column(write, cells, **options)
+        assert (data.task, data.separator, data.y.tolist()) == ("hierarchy", mark, cells)
 
 
 def test_padding_around_a_separator_makes_no_new_nodes(write):

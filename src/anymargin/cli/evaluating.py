@@ -16,6 +16,7 @@ from anymargin.cli.options import Reading
 from anymargin.cli.training import inputs
 from anymargin.io.atomic import check_writable
 from anymargin.io.dataset import Dataset, read
+from anymargin.io.formats import files_behind
 from anymargin.io.layout import Layout
 from anymargin.io.problems import DataError, listed
 from anymargin.io.rows import object_column
@@ -44,7 +45,7 @@ def run(
 ) -> None:
     """Print the model's figures on a labelled file, and write the report if asked."""
     if report is not None:
-        check_writable(report, [model_path, path, *filter(None, [labels])])
+        check_writable(report, files_behind([model_path, path, labels]))
         require_matplotlib()
     model = open_model(model_path)
     source = source_of(model)

@@ -13,6 +13,7 @@ from anymargin.cli.options import Reading, Roles, Settings
 from anymargin.cli.training import Plan, check_settings, make_plan, train
 from anymargin.io.atomic import check_writable
 from anymargin.io.dataset import Dataset
+from anymargin.io.formats import files_behind
 from anymargin.io.model_file import save
 from anymargin.io.problems import listed
 from anymargin.proteins.ec import BACKGROUND
@@ -20,8 +21,8 @@ from anymargin.proteins.ec import BACKGROUND
 
 def run(paths: list[str], output: str, roles: Roles, settings: Settings, reading: Reading) -> None:
     """Train on the files, print what was inferred and chosen, and save the model."""
-    others = filter(None, [roles.hierarchy, roles.labels, roles.background])
-    check_writable(output, [*paths, *others])
+    others = [roles.hierarchy, roles.labels, roles.background, settings.like]
+    check_writable(output, files_behind([*paths, *others]))
     check_settings(settings)
     earlier = None if settings.like is None else open_model(settings.like)
     data = training_data(paths, roles, reading, earlier)

@@ -16,6 +16,7 @@ from anymargin.cli.options import Reading
 from anymargin.cli.writing import Columns, table_writer
 from anymargin.io.atomic import check_writable
 from anymargin.io.dataset import Dataset, read_batches
+from anymargin.io.formats import files_behind
 from anymargin.io.labels import joined
 from anymargin.proteins.ec import BACKGROUND
 
@@ -43,7 +44,7 @@ def run(
     if output == "-":
         output = None
     if output is not None:
-        check_writable(output, [model_path, path])
+        check_writable(output, files_behind([model_path, path]))
     predictor = _Predictor(open_model(model_path), request)
     layout, source, done = predictor.layout, predictor.source, 0
     if enzymes.is_enzyme_data(layout) and BACKGROUND not in source["labels"]:

@@ -65,7 +65,7 @@ def infer_target(
         between, separator = separator, None
     if task in ("class", "regression"):
         return Target(names, task)
-    between = between or _label_separator(cells, task)
+    between = between or _label_separator(cells, task, separator)
     groups = [_labels(cell, between) for cell in dict.fromkeys(cells)]
     labels = list(dict.fromkeys(label for group in groups for label in group))
     several = any(len(group) > 1 for group in groups) or any(type(c) is tuple for c in cells)
@@ -73,6 +73,9 @@ def infer_target(
         path = _of_paths(
             names, labels, task, separator or (declared and declared.separator), hierarchy
         )
+        flat = path is not None and path.separator is None and hierarchy is None
+        if flat and between in (";", "|") and not (declared and declared.hierarchy):
+            return Target(names, "hierarchy", between)  # A lineage, as in "Bacteria;Bacillota".
         if path is not None:
             path = replace(path, label_separator=between)
             several = any(type(outputs_of(*file, path)[0]) is set for file in files if several)
@@ -102,17 +105,29 @@ def _labels(cell: Any, between: str | None) -> list[Any]:
     return [label for label in cell if label]
 
 
-def _label_separator(cells: list[Any], task: str | None) -> str | None:
+def _label_separator(cells: list[Any], task: str | None, separator: str | None) -> str | None:
     """A mark separates labels if what it cuts off also occurs in other cells."""
     texts = {cell for cell in cells if isinstance(cell, str)}
-    for mark in ";|," if task == "labels" else ";|":
+    for mark in (mark for mark in ";|," if mark not in (separator or "")):
         groups = [_labels(text, mark) for text in texts]
         counts = Counter(label for group in groups for label in set(group))
-        cut = [label for group in groups if len(group) > 1 for label in group]
-        shared = any(counts[label] > 1 for label in cut) or all(map(EC_NUMBER.fullmatch, cut))
-        if cut and (shared or task in ("labels", "hierarchy")):
+        cut = {label for group in groups if len(group) > 1 for label in group}
+        if not cut:
+            continue
+        if task == "labels" or all(map(EC_NUMBER.fullmatch, cut)):
+            return mark
+        if mark == ",":  # Names and numbers hold commas too.
+            if len(cut & texts) > len(cut) / 2 and not all(map(is_number, cut)):
+                return mark
+        elif any(counts[label] > 1 for label in cut) or _are_paths(cut, separator):
             return mark
     return ";" if task == "labels" else None
+
+
+def _are_paths(labels: set[str], separator: str | None) -> bool:
+    return any(
+        all(mark in x for x in labels) for mark in ([separator] if separator else [" > ", "/"])
+    )
 
 
 def _of_columns(

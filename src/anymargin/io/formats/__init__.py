@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
 
@@ -46,10 +46,22 @@ def read_blocks(path: str, dialect: Dialect) -> Iterator[Rows]:
         raise DataError(f"{origin.name}: has no data rows. Check that it was saved in full.")
 
 
+def files_behind(paths: Iterable[str | None]) -> list[str]:
+    """The files that reading these paths opens, so that no output takes their place."""
+    from anymargin.io.formats.arff_header import companion
+
+    found = [(path, _archive_of(path), companion(Path(path))) for path in paths if path]
+    return [str(file) for files in found for file in files if file is not None]
+
+
+def _archive_of(path: str) -> Path | None:
+    return None if os.path.exists(path) else next(filter(os.path.isfile, Path(path).parents), None)
+
+
 def _blocks(path: str, origin: Origin, dialect: Dialect) -> Iterator[Rows]:
     from anymargin.io.formats import folders
 
-    archive = None if os.path.exists(path) else next(filter(Path.is_file, Path(path).parents), None)
+    archive = _archive_of(path)
     if os.path.isdir(path):
         yield from folders.read_folder(Path(path), origin, dialect)
     elif archive is not None:

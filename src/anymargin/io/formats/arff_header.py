@@ -1,5 +1,6 @@
 """The header of an ARFF file, and the targets that MULAN, MEKA and Clus declare."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -97,7 +98,7 @@ def declared_labels(path: str, relation: str, names: list[str]) -> list[str]:
     if meka := re.search(r"\s-C\s+(-?\d{1,6})\b", relation):
         count = int(meka[1])
         return names[:count] if count > 0 else names[count:] if count else []
-    xml = _companion(Path(path))
+    xml = companion(Path(path))
     if xml is None:
         return []
     try:
@@ -112,9 +113,9 @@ def declared_labels(path: str, relation: str, names: list[str]) -> list[str]:
     return [name for name in names if name in labels]
 
 
-def _companion(path: Path) -> Path | None:
+def companion(path: Path) -> Path | None:
     """The XML file whose name starts the data file's: `yeast.xml` for `yeast-train.arff`."""
-    if not path.is_file():
+    if not os.path.isfile(path):
         return None
     candidates = [
         xml

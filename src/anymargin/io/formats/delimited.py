@@ -65,8 +65,7 @@ def _delimiter(head: list[str], dialect: Dialect) -> str:
         score = (count / len(rows), -sum('"' in cell for row in rows[:5] for cell in row))
         one_column = len(rows[0]) == 1 and dialect.expected[:1] == (rows[0][0].strip(),)
         if score > best_score and count * 2 >= len(rows) and not (one_column and width > 1):
-            head = [line[:5_000_000] for line in head]
-    best, best_score = delimiter, score
+            best, best_score = delimiter, score
     words = [line.split() for line in head[1:6] if line.strip()]
     spaced = words and all(
         len(row) > 1 and sum(map(is_number, row)) >= len(row) - 1 for row in words

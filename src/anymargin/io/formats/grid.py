@@ -51,17 +51,21 @@ def check_width(origin: Origin, line: int, cells: int) -> None:
 def _filled(records: Iterator[Record], origin: Origin) -> Iterator[Record]:
     """Leave out blank rows, and a last row of totals."""
     held: Record | None = None
-    blank: list[int] = []  # The first such line and their number.
-    totals = 0
+    first = blank = gap = totals = 0
     for record in records:
         line, cells = record
         check_width(origin, line, len(cells))
         if not (cells and (cells[0].strip() or any(map(str.strip, cells)))):
             if len(cells) > 1 and held is not None:
-                blank = [blank[0], blank[1] + 1] if blank else [line, 1]
+                first, blank = first or line, blank + 1
+            else:
+                gap += 1
             continue
         if held is not None:
+            if gap and len(cells) == len(held[1]) == 1:  # In one column, that is an empty row.
+                first, blank = first or line - gap, blank + gap
             yield held
+        gap = 0
         held = record
         totals += _TOTAL.fullmatch(cells[0]) is not None
     if held is not None:
@@ -70,7 +74,7 @@ def _filled(records: Iterator[Record], origin: Origin) -> Iterator[Record]:
         elif held[1] != ["```"]:
             yield held
     if blank:
-        notice(f"{origin.name}: left out {blank[1]} empty row(s), from {origin.unit} {blank[0]}.")
+        notice(f"{origin.name}: left out {blank} empty row(s), from {origin.unit} {first}.")
 
 
 def _is_total(cells: list[str]) -> bool:
