@@ -57,8 +57,8 @@ def run():
         p = probabilities[:, level]
         ours[depth] = [(names[level][p.argmax(axis=1)], p.max(axis=1))]
     methods = {
-        "BLASTp": dict.fromkeys(RECALLS, list(blast_calls(TRAINING[:1]))),
-        "BLASTp, background in the database": dict.fromkeys(RECALLS, list(blast_calls(TRAINING))),
+        "BLASTp": dict.fromkeys(RECALLS, tuple(blast_calls(TRAINING[:1]))),
+        "BLASTp, background in the database": dict.fromkeys(RECALLS, tuple(blast_calls(TRAINING))),
         "Extras: bio, with background": ours,
     }
     rows = [

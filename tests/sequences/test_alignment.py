@@ -59,9 +59,9 @@ def test_alignment_equals_its_definition(families, prefilter):
     scores = np.array([[smith_waterman(x, z) for z in X] for x in X])
     lengths = np.array([len(x) for x in X])
     chance = np.log(0.041 * np.outer(lengths, lengths) / 0.02) / 0.267
-    expected = np.maximum(scores - chance, 0) / np.sqrt(np.outer(*[scores.diagonal()] * 2))
+    expected = np.maximum(scores - chance, 0) / np.sqrt(np.outer(*[scores.diagonal() + 300] * 2))
     np.fill_diagonal(expected, 1)
-    assert (expected > 0.2).sum() == 18
+    assert (expected > 0.1).sum() == 18
     np.testing.assert_allclose(Alignment(prefilter)(X), expected)
     np.testing.assert_allclose(Alignment(prefilter)(X[:4], X[2:]), expected[:4, 2:])
 
@@ -121,9 +121,9 @@ def test_repair_moves_only_the_diagonal_and_barely_enough(size):
     assert (repaired(gram) - gram).count_nonzero() == size
 
 
-def test_an_indefinite_training_matrix_is_repaired():
-    rng = np.random.default_rng(0)
-    X = ["".join(rng.choice(["W", "D"], 14)) for _ in range(80)]
+def test_swapped_domains_are_indefinite_until_repaired(protein):
+    first, second = protein(800), protein(800)
+    X = [first, second, first + second, second + first]
     raw, fixed = Alignment(None, repair=False)(X), Alignment(None)(X)
     shift = -np.linalg.eigvalsh(raw)[0]
     assert shift > 0.05
@@ -180,7 +180,7 @@ def test_untidy_and_odd_proteins_work(kernel, families):
     gram = kernel(messy)
     np.testing.assert_array_equal(gram, kernel(X))
     np.testing.assert_allclose([*gram.diagonal(), gram[0, 3]], 1)
-    assert gram[1, 6] > 0.8
+    assert gram[1, 6] > 0.4
 
 
 def test_a_protein_of_35000_residues(protein, families):

@@ -19,7 +19,7 @@ def test_the_best_hit_of_either_direction_counts(tmp_path):
     path = tmp_path / "hits.m8.gz"
     lines = ["# BLASTP\n", line("P1", "b", 80), line("b", "sp|P1|A_HUMAN", 100), "\n"]
     path.write_bytes(gzip.compress("".join([*lines, line("b", "P1", 30)]).encode()))
-    value = (100 * np.log(2) - np.log(100 * 100 / 0.02)) / 0.267 / np.sqrt(1100 * 900)
+    value = (100 * np.log(2) - np.log(100 * 100 / 0.02)) / 0.267 / np.sqrt(1400 * 1200)
     expected = [[1, value, 0], [value, 1, 0], [0, 0, 1]]
     np.testing.assert_allclose(read_hits(path, PROTEINS).toarray(), expected)
 

@@ -20,9 +20,10 @@ from anymargin.kernels.sequences.strings import ProteinKernel
 class Alignment(ProteinKernel):
     """Normalised Smith-Waterman scores of proteins. Needs the extra `bio`.
 
-    k(x, z) = max(0, S(x, z) - S0) / sqrt(S(x, x) S(z, z)), and 1 for equal sequences. S uses
-    BLOSUM62 and gaps of 11 + 1 per residue. S0 is the score that one in fifty unrelated pairs of
-    these lengths reaches, which corrects for length and keeps the kernel sparse.
+    k(x, z) = max(0, S(x, z) - S0) / sqrt((S(x, x) + 300) (S(z, z) + 300)), and 1 for equal
+    sequences. S uses BLOSUM62 and gaps of 11 + 1 per residue. S0 is the score that one in fifty
+    unrelated pairs of these lengths reaches, which corrects for length and keeps the kernel sparse.
+    The 300, worth about 60 residues, damps chance matches between short peptides.
 
     Parameters
     ----------
@@ -53,7 +54,7 @@ class Alignment(ProteinKernel):
         opal()
         self.sequences_ = list(X)
         self.prefilter_ = choose_prefilter(self.prefilter, self.sequences_)
-        vars(self).pop("_gram", None)
+        self.__dict__.pop("_gram", None)
         return self
 
     @cached_property

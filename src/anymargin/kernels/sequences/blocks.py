@@ -14,7 +14,7 @@ import scipy.sparse as sp
 
 from anymargin._runtime.progress import progress_bar
 from anymargin._runtime.types import Array, Matrix
-from anymargin.kernels.sequences.cache import Shelf, digest
+from anymargin.kernels.sequences.cache import DIGEST_BYTES, Shelf, digest
 
 #: Gives the non-zero scores of (queries, references) as three rows: query, reference, score.
 #: It leaves out a pair whose mirror image, with the lower query, is also in the block.
@@ -56,27 +56,34 @@ class _Request:
             float(self.lengths[r].sum()) * float(self.lengths[c].sum()) for r, c in self.pending
         )
 
-    def _mask(self, numbers: Array) -> Array:
+    def mask(self, numbers: Array) -> Array:
+        """A table of which numbers these are, in which -1 looks up False."""
         mask = np.zeros(len(self.names) + 1, bool)
         mask[numbers] = True
         mask[-1] = False
         return mask
 
-    def absorb(self, rows: Array, columns: Array, load: Callable[[], Array]) -> None:
-        """Take from a block whatever is pending. `load` is called only if something is."""
+    def needs(self, rows: Array, columns: Array) -> bool:
+        """Whether a block holds any pending pair."""
+        one, other = self.mask(rows), self.mask(columns)
+        return any(
+            (one[r].any() and other[c].any()) or (other[r].any() and one[c].any())
+            for r, c in self.pending
+        )
+
+    def absorb(self, rows: Array, columns: Array, found: Array) -> None:
+        """Take from a block whatever is pending."""
         parts = [*self._cut(rows, columns), *self._cut(columns, rows)]
-        if not parts:
-            return
-        row, column, score = load()
+        row, column, score = found
         forward = np.array([rows[row], columns[column], score])
         both = np.hstack([forward, forward[[1, 0, 2]][:, forward[0] != forward[1]]])
         for part in parts:
-            inside = self._mask(part.rows)[both[0]] & self._mask(part.columns)[both[1]]
+            inside = self.mask(part.rows)[both[0]] & self.mask(part.columns)[both[1]]
             self.found.append(both[:, inside])
 
     def _cut(self, rows: Array, columns: Array) -> Iterator[_Rectangle]:
         """Remove `rows` by `columns` from the pending pairs, and yield the pieces removed."""
-        has_row, has_column = self._mask(rows), self._mask(columns)
+        has_row, has_column = self.mask(rows), self.mask(columns)
         left: dict[bytes, _Rectangle] = {}
         for r, c in self.pending:
             rest = [(r, c)]
@@ -104,6 +111,38 @@ class _Request:
         return out
 
 
+class _Store:
+    """Blocks on three shelves. A header is the digest of the columns' names, then the rows' names."""
+
+    def __init__(self, settings: str) -> None:
+        self.sets, self.headers, self.scores = (
+            Shelf(f"{kind} {settings}") for kind in ("sets", "blocks", "scores")
+        )
+
+    def keep(self, rows: Array, columns: Array, found: Array) -> None:
+        set_key = digest(columns.tobytes())
+        header = set_key + rows.tobytes()
+        # The header goes last, so that an interrupted write is never found.
+        self.sets.put({set_key: columns.tobytes()})
+        self.scores.put({digest(header): found.astype("<i4").tobytes()})
+        self.headers.put({digest(header): header})
+
+    def recall(self, request: _Request) -> None:
+        """Give the request every stored score that it needs."""
+        blocks = [
+            (key, header[:DIGEST_BYTES], request.numbers(header[DIGEST_BYTES:]))
+            for key, header in self.headers.latest(_BLOCKS_SEARCHED)
+        ]
+        # Blocks of these very queries usually settle it. Oldest first leaves the fewest pieces.
+        asked = request.mask(request.queries)
+        for key, set_key, rows in sorted(blocks[::-1], key=lambda block: not asked[block[2]].any()):
+            if not request.pending or (rows < 0).all():
+                continue
+            columns = request.numbers(self.sets.get([set_key]).get(set_key, b""))
+            if request.needs(rows, columns) and key in (stored := self.scores.get([key])):
+                request.absorb(rows, columns, np.frombuffer(stored[key], "<i4").reshape(3, -1))
+
+
 def pair_scores(
     queries: Sequence[str], references: Sequence[str], scorer: Scorer, settings: str
 ) -> Matrix:
@@ -112,27 +151,16 @@ def pair_scores(
     A pair's score must depend only on its two sequences, in either order, and on `settings`.
     """
     request = _Request(queries, references)
-    sets, blocks, scores = (Shelf(f"{kind} {settings}") for kind in ("sets", "blocks", "scores"))
-    for key, header in list(blocks.latest(_BLOCKS_SEARCHED))[::-1]:
-        rows, set_key = request.numbers(header[len(key) :]), header[: len(key)]
-        if request.pending and (rows >= 0).any():
-            columns = request.numbers(sets.get([set_key])[set_key])
-            request.absorb(rows, columns, lambda k=key: _triples(scores.get([k])[k]))  # type: ignore[misc]
+    store = _Store(settings)
+    store.recall(request)
     total = request.cells()
     with progress_bar("Aligning", None if total else False) as report:
         while request.pending:
             strip = request.next_strip()
             found = scorer(*([request.sequences[k] for k in side] for side in strip))
-            row_names, column_names = (request.names[side].tobytes() for side in strip)
-            header = digest(column_names) + row_names
-            # The header goes last: a block that can be found is complete.
-            sets.put({digest(column_names): column_names})
-            scores.put({digest(header): found.astype("<i4").tobytes()})
-            blocks.put({digest(header): header})
-            request.absorb(*(side.astype(np.int32) for side in strip), found.view)
+            store.keep(request.names[strip.rows], request.names[strip.columns], found)
+            request.absorb(
+                strip.rows.astype(np.int32), strip.columns.astype(np.int32), found.astype(np.int32)
+            )
             report(1 - request.cells() / total, "")
     return request.matrix()
-
-
-def _triples(stored: bytes) -> Array:
-    return np.frombuffer(stored, "<i4").reshape(3, -1)

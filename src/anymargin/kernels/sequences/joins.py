@@ -71,7 +71,7 @@ def empty_table(entries: int) -> Array:
 
 
 @compiled
-def find(table: Array, keys: Array, key: int) -> Any:
+def find(table: Array, keys: Array, key: Any) -> Any:
     """The slot that holds the position of `key` in `keys`, or the free slot where it would go."""
     mask = np.uint64(table.size - 1)
     slot = ((np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)) & mask

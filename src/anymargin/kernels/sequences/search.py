@@ -56,7 +56,7 @@ def search_new(queries: Sequence[str], references: Sequence[str], prefilter: str
     weak = np.flatnonzero(scores.max(axis=1).toarray().ravel() < strong)
     if not weak.size:
         return scores
-    again = search([queries[row] for row in weak], references, "diagonals")
+    again = search([queries[row] for row in weak.tolist()], references, "diagonals")
     order = np.arange(len(queries))
     order[weak] = len(queries) + np.arange(len(weak))
     return sp.vstack([scores, again], format="csr")[order]

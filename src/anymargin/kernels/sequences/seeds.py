@@ -40,7 +40,7 @@ def _seeds(codes: Array) -> Array:
 
 
 @compiled
-def _extend(first: Array, i: int, second: Array, j: int, step: int, table: Array) -> Any:
+def _extend(first: Array, i: Any, second: Array, j: int, step: int, table: Array) -> Any:
     best = score = reach = length = 0
     while score > best - _DROP:
         score += table[first[np.uint64(i + step * length)], second[np.uint64(j + step * length)]]

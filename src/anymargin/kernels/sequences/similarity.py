@@ -11,12 +11,14 @@ from anymargin._runtime.memory import spans
 from anymargin._runtime.types import Array, Matrix
 from anymargin.kernels.sequences.scoring import CHANCE, GAPPED, self_score
 
+#: Added to self scores, or a chance match between two short peptides would look close.
+_PADDING = 300
 _DENSE_UP_TO = 400
 _TOLERANCE = 1e-3
 
 
 def similarities(scores: Matrix, queries: Sequence[str], references: Sequence[str]) -> Matrix:
-    """Each raw score's excess over chance, divided by the root of the two self scores.
+    """Each raw score's excess over chance, divided by the root of the two padded self scores.
 
     Equal sequences get 1, and a score that chance explains gets nothing.
     """
@@ -28,7 +30,7 @@ def similarities(scores: Matrix, queries: Sequence[str], references: Sequence[st
     lengths = np.array([len(sequence) for sequence in numbers], np.float64)
     hit, selves = np.zeros(len(numbers), bool), np.ones(len(numbers))
     hit[rows] = hit[columns[scores.indices]] = True
-    selves[hit] = [self_score(sequence) for sequence in itertools.compress(numbers, hit)]
+    selves[hit] = [self_score(sequence) + _PADDING for sequence in itertools.compress(numbers, hit)]
     rows, values = np.repeat(rows.astype(np.int32), np.diff(scores.indptr)), np.empty(scores.nnz)
     for span in spans(scores.nnz, 1_000_000):
         i, j = rows[span], columns[scores.indices[span]]
