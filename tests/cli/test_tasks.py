@@ -192,3 +192,24 @@ def test_a_row_like_no_other_gets_the_answer_of_predict_and_a_note(run, blobs):
 )
 def test_a_kernel_is_shown_as_an_expression(text):
     assert formula(parse_kernel(text).fit(np.eye(3))) == text
+
+
+def test_rank_is_given_chosen_for_large_data_or_refused(run, blobs, monkeypatch):
+    truth = blobs("d.csv", ["a", "b"])
+    run("fit d.csv -o m.amm --no-tune --rank 8")
+    assert run("info m.amm --json").json["settings"]["rank"] == 8
+    assert run("predict m.amm d.csv").column("prediction") == truth
+    monkeypatch.setattr("anymargin.cli.training.automatic_rank", lambda estimator, X: 6)
+    assert "6 landmarks" in run("fit d.csv -o m.amm --no-tune").err
+    run("fit d.csv -o m.amm --no-tune --rank 0")
+    assert run("info m.amm --json").json["settings"]["rank"] is None
+
+
+def test_the_search_runs_on_a_scheduler(run, blobs):
+    distributed = pytest.importorskip("distributed")
+    truth = blobs("d.csv", ["a", "b"])
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp", "dashboard_address": None}
+    with distributed.LocalCluster(host="127.0.0.1", **options) as cluster:
+        run(f"fit d.csv -o m.amm --method ridge --gamma 1 --scheduler {cluster.scheduler_address}")
+        assert cluster.scheduler.n_tasks > 0
+    assert run("predict m.amm d.csv").column("prediction") == truth

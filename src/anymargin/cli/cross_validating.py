@@ -12,7 +12,7 @@ from anymargin.cli.loading import subset, training_data
 from anymargin.cli.messages import counted, on_terminal, say
 from anymargin.cli.models import open_model
 from anymargin.cli.options import Reading, Roles, Settings
-from anymargin.cli.training import check_settings, inputs, make_plan, train
+from anymargin.cli.training import check_settings, inputs, make_plan, on_cluster, train
 from anymargin.io.dataset import Dataset
 
 
@@ -29,7 +29,7 @@ def run(
     if plan.note:
         say(plan.note)
     results = []
-    with progress_bar("Cross-validating", on_terminal()) as report:
+    with on_cluster(settings), progress_bar("Cross-validating", on_terminal()) as report:
         for fold, (fitted, held) in enumerate(splits):
             report(fold / folds, f"fold {fold + 1} of {folds}")
             columns = fitted if plan.pairwise else None

@@ -111,7 +111,13 @@ def _paths(layout: Layout) -> str:
 def settings_of(model: Any) -> dict[str, Any]:
     """The settings in force, with each "auto" resolved."""
     kernel = formula(model.kernel_)
-    return {"method": model.method_, "kernel": kernel, "C": model.C_, "scale": model.scaler_.mode}
+    return {
+        "method": model.method_,
+        "kernel": kernel,
+        "C": model.C_,
+        "scale": model.scaler_.mode,
+        "rank": model.rank,
+    }
 
 
 def model_facts(model: Any) -> dict[str, str]:
@@ -122,6 +128,8 @@ def model_facts(model: Any) -> dict[str, str]:
         "Kernel": settings["kernel"],
         "Scaling": settings["scale"],
     }
+    if settings["rank"]:
+        facts["Landmarks"] = f"{settings['rank']:,}"
     if search := source_of(model).get("search"):
         tried = counted(search["candidates"], "candidate")
         facts["Tuning"] = f"{tried}; best held-out score {search['score']:.4g}"

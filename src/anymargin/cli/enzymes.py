@@ -31,9 +31,10 @@ def sequences_of(data: Dataset) -> list[str]:
 
 def check_sequences(data: Dataset, path: str, start: int = 0) -> None:
     """Refuse an empty record or DNA by the record's own name, which a kernel would not know."""
-    names = data.ids if data.ids is not None else np.arange(len(data)) + start + 1
+    numbers = range(start + 1, start + len(data) + 1)
+    row_names = list(map(str, numbers if data.ids is None else data.ids))
     try:
-        check_proteins(sequences_of(data), names.tolist())
+        check_proteins(sequences_of(data), row_names)
     except ValueError as error:
         raise DataError(f"{path}: {error}") from None
 

@@ -10,7 +10,7 @@ from anymargin.cli.loading import training_data
 from anymargin.cli.messages import counted, data_rows_named, say
 from anymargin.cli.models import open_model
 from anymargin.cli.options import Reading, Roles, Settings
-from anymargin.cli.training import Plan, check_settings, make_plan, train
+from anymargin.cli.training import Plan, check_settings, make_plan, on_cluster, train
 from anymargin.io.atomic import check_writable
 from anymargin.io.dataset import Dataset
 from anymargin.io.formats import files_behind
@@ -34,7 +34,7 @@ def run(paths: list[str], output: str, roles: Roles, settings: Settings, reading
     if plan.note:
         say(plan.note)
     started = time.perf_counter()
-    with data_rows_named(", ".join(paths)):
+    with on_cluster(settings), data_rows_named(", ".join(paths)):
         model, tuned = train(plan, data, settings)
     model.source_ = _source(data, plan, labels, paths, tuned)
     save(model, output)

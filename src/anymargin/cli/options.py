@@ -122,6 +122,13 @@ class Settings:
     time_budget: Annotated[
         float | None, _model("--time-budget", "SECONDS", "Stop searching after about this long.")
     ] = None
+    rank: Annotated[
+        int | None,
+        _model("--rank", "N", "Approximate the kernel through N landmarks; 0 for never."),
+    ] = None
+    scheduler: Annotated[
+        Text, _model("--scheduler", "ADDRESS", "Search on a Dask cluster, as in tcp://host:8786.")
+    ] = None
     seed: Annotated[int, _model("--seed", "N", "Seeds the folds. Default: 0.")] = 0
     jobs: Annotated[int | None, _model("--jobs", "N", "Threads. Default: all cores.")] = None
     max_memory: Annotated[Text, _model("--max-memory", "SIZE", "Working memory, as in 2GB.")] = None

@@ -1,5 +1,6 @@
 """From a data set and the options to a fitted estimator."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,9 @@ from anymargin._runtime.checks import positive, whole
 from anymargin.cli import enzymes
 from anymargin.cli.messages import on_terminal
 from anymargin.cli.options import Settings
+from anymargin.cluster import connect
 from anymargin.estimators.defaults import named_kernel, named_method
+from anymargin.estimators.scale import automatic_rank
 from anymargin.io.dataset import Dataset
 
 ESTIMATORS = {
@@ -40,10 +43,16 @@ def check_settings(settings: Settings) -> None:
         if (value := getattr(settings, name)) is not None:
             positive(value, "--" + name.replace("_", "-"))
     whole(settings.seed, "--seed", 0)
+    whole(settings.rank or 0, "--rank", 0)
     if settings.method not in (None, "auto"):
         named_method(settings.method)
     if settings.kernel is not None and settings.kernel.strip().lower() != "distance":
         named_kernel(settings.kernel)
+
+
+def on_cluster(settings: Settings) -> AbstractContextManager[Any]:
+    """The block in which searches use the scheduler, if one was given."""
+    return nullcontext() if settings.scheduler is None else connect(settings.scheduler)
 
 
 def make_plan(data: Dataset, settings: Settings, earlier: Any = None) -> Plan:
@@ -73,6 +82,14 @@ def make_plan(data: Dataset, settings: Settings, earlier: Any = None) -> Plan:
     estimator.set_params(columns=dict(data.columns) if table else None)
     if data.task == "hierarchy":
         estimator.set_params(hierarchy=data.hierarchy, separator=data.separator)
+    if settings.rank is not None:
+        estimator.set_params(rank=settings.rank or None)
+    elif not pairwise and (rank := automatic_rank(estimator, data.X)):
+        estimator.set_params(rank=rank)
+        note = (
+            f"Large dense data: approximating the kernel through {rank:,} landmarks "
+            "(--rank changes that; --rank 0 fits exactly)."
+        )
     return Plan(estimator, earlier is None and not settings.no_tune, pairwise, note)
 
 
