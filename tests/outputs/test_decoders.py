@@ -131,7 +131,7 @@ def test_worst_rival_of_a_set(tree, rng, loss):
 
 @given(hierarchies(2), seeds, st.sampled_from([0.5, 1, 2, 10]))
 def test_one_path(dag, rng, gamma):
-    output = Paths(PathForm(dag.nodes, dag, None), gamma, None)
+    output = Paths(PathForm(dag.nodes, dag, None), gamma, None, np.ones(len(dag)))
     psi = dag.closure.toarray() * float(gamma) ** (dag.depths - 1)
     psi /= np.linalg.norm(psi, axis=1, keepdims=True)
     F = rng.normal(size=(5, len(dag)))
@@ -144,7 +144,10 @@ def test_one_path(dag, rng, gamma):
 
 @given(hierarchies(), st.sampled_from(["symmetric_difference", "subtree"]))
 def test_losses_between_paths(tree, loss):
-    output, paths = Paths(PathForm(tree.nodes, tree, None), 1, None), tree.closure.toarray()
+    output, paths = (
+        Paths(PathForm(tree.nodes, tree, None), 1, None, np.ones(len(tree))),
+        tree.closure.toarray(),
+    )
     expected = [
         [subtree_loss(t, u, tree) if loss == "subtree" else (t != u).sum() for u in paths]
         for t in paths

@@ -111,6 +111,35 @@ def test_pairs_are_paths_where_the_labels_say_so(blobs):
     assert len(HierarchicalClassifier(paths).fit(X, rows(paths, codes)).nodes_) == 6
 
 
+@pytest.mark.parametrize(
+    "labels", [["a > x/w", "a > y/z", "b > x", "b"], ["a", "a > x/w", "b", "c"]]
+)
+def test_a_slash_inside_a_name_is_no_separator(blobs, labels):
+    X, codes = blobs
+    assert HierarchicalClassifier().fit(X, rows(labels, codes)).separator_ == " > "
+
+
+def test_paths_that_start_at_the_root_are_spelt_so(blobs):
+    X, codes = blobs
+    y = rows(["top/a/a1", "top/a/a2", "top/b/b1", "top/b/b2"], codes)
+    assert HierarchicalClassifier(EDGES).fit(X, y).nodes_[0] == "top/a"
+
+
+def test_a_map_of_children_and_a_root_label_are_refused(blobs):
+    X, codes = blobs
+    with pytest.raises(ValueError, match="only as values"):
+        HierarchicalClassifier({"a": [0, 1], "b": [2, 3]}).fit(X, codes)
+    with pytest.raises(ValueError, match=r"Row 3 .* root=None"):
+        HierarchicalClassifier(EDGES).fit(X, rows(["a1", "a2", "b", "top"], codes))
+
+
+def test_a_path_without_weight_is_never_predicted(blobs):
+    X, codes = blobs
+    model = HierarchicalClassifier(kernel="linear").fit(X, rows(PATHS, codes), codes != 3)
+    assert "b/Other" not in model.predict(-X)
+    assert model.unlearned_.tolist() == ["b", "b/Other"]
+
+
 def test_integer_names_stay_integers(blobs):
     X, codes = blobs
     predicted = HierarchicalClassifier({0: 8, 1: 8, 2: 9, 3: 9}).fit(X, codes.tolist()).predict(X)

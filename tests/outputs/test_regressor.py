@@ -95,6 +95,12 @@ def test_a_constant_target(embedding):
     )
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_unit_of_y_does_not_matter(unit):
+    model = Regressor(method="mmr", tol=1e-9)
+    assert np.allclose(model.fit(X, unit * Y).predict(NEW) / unit, model.fit(X, Y).predict(NEW))
+
+
 def test_an_interval_for_each_target():
     predicted = Regressor(interval=(0, [100, np.inf])).fit(X, Y).predict(NEW)
     assert (predicted[:, 0].max(), predicted[:, 1].min()) == (100, 0)

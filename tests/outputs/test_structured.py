@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics.pairwise import rbf_kernel
 
@@ -81,6 +82,14 @@ def test_arrays_and_numbers_come_back_as_arrays(blobs):
     assert StructuredPredictor().fit(X, codes.tolist()).predict(X).dtype.kind == "i"
     model = StructuredPredictor().fit(X, np.array(["ab", "cd", "ef", "gh"])[codes])
     assert model.predict(X[:1], ["abab", "cd"]).tolist() == ["abab"]
+
+
+def test_a_frame_comes_back_as_one(blobs):
+    X, codes = blobs
+    y = pd.DataFrame(IMAGES[codes, 0], columns=list("abc"))
+    model = StructuredPredictor().fit(X, y)
+    pd.testing.assert_frame_equal(model.predict(X), y)
+    assert model.score(X, y) == 1
 
 
 def test_rival_trains_on_each_rows_candidates(blobs):

@@ -36,7 +36,7 @@ class HierarchicalClassifier(DiscreteEstimator):
         Or a list of paths or of (parent, child) edges, a parent map or a NetworkX graph. By
         default it is read from y.
     separator : str, optional
-        Splits string labels. By default, the first of / :: > | -- . that half the labels contain.
+        Splits string labels. By default, the first of :: / > | -- . that half the labels contain.
     paths : {"auto", "one", "several"}
         How many paths a prediction has. With "one", a training row with several counts for each.
         "auto" is "several" if any training row has, unless the samples are sequences.
@@ -108,7 +108,7 @@ class HierarchicalClassifier(DiscreteEstimator):
         weight = self.depth_weight
         if data.kind == "paths":
             usual = getattr(data.recipe, "depth_weight", None) or 2.0
-            return Paths(data.y, usual if is_auto(weight) else weight, self.rsq)
+            return Paths(data.y, usual if is_auto(weight) else weight, self.rsq, data.weights)
         if self.rsq is not None:
             raise ValueError("rsq embeds one path. For several, use depth_weight.")
         weight = 1.0 if is_auto(weight) else weight
@@ -128,8 +128,11 @@ class HierarchicalClassifier(DiscreteEstimator):
 
     @property
     def unlearned_(self) -> Array:
-        known = self.output_.paths if isinstance(self.output_, Paths) else self.output_.known
-        return self.nodes_[known.sum(axis=0) == 0]
+        output = self.output_
+        if not isinstance(output, Paths):
+            return self.nodes_[output.frequency == 0]
+        learned = np.delete(np.arange(len(output.ends)), list(output.unlearned))
+        return self.nodes_[output.paths[learned].sum(axis=0) == 0]
 
     def decision_function(self, X: Any) -> Array:
         """A score for each of `nodes_`; no child's exceeds its parent's.

@@ -108,7 +108,7 @@ class StructuredPredictor(DiscreteEstimator):
             if row_candidates is not None:
                 if self._method(data).name != "rival":
                     raise ValueError("Only method='rival' trains on row_candidates.")
-                data = replace(data, y=(data.y[0], _row_lists(row_candidates, len(data.weights))))
+                data = replace(data, y=(*data.y[:2], _row_lists(row_candidates, len(data.weights))))
             return self._fit(data, report)
 
     def _fit_joint(self, X: Any, y: Any, sample_weight: Any, report: Report) -> Self:
@@ -136,7 +136,7 @@ class StructuredPredictor(DiscreteEstimator):
         return self
 
     def _read_y(self, y: Any, weights: Array, recipe: Any) -> tuple[Any, str, Array]:
-        return (as_objects(y, "y"), None), "objects", weights
+        return (as_objects(y, "y"), _column_names(y), None), "objects", weights
 
     def _output_kernel(self, y: Array) -> Kernel:
         if not isinstance(self.output_kernel, str) and not callable(self.output_kernel):
@@ -152,9 +152,9 @@ class StructuredPredictor(DiscreteEstimator):
         return defaults.with_width(kernel, self.output_gamma)
 
     def _output(self, data: Data, geometry: str, space: Callable[[], Space]) -> Output:
-        y, row_candidates = data.y
+        y, names, row_candidates = data.y
         settings = self.center, self.normalize, geometry, self._resources().memory
-        return Objects(y, data.weights, self._output_kernel(y), *settings, row_candidates)
+        return Objects(y, data.weights, self._output_kernel(y), *settings, row_candidates, names)
 
     def _keep(self, space: Space, problem: Problem, fit: Fit) -> Self:
         self.candidates_ = self.output_.labels[: self.output_.n_trained]
@@ -198,7 +198,7 @@ class StructuredPredictor(DiscreteEstimator):
     def _table(self, parts: list[Array], row_candidates: Any) -> Array:
         return np.vstack(parts) if row_candidates is None else object_array(p[0] for p in parts)
 
-    def predict(self, X: Any, candidates: Any = None, row_candidates: Any = None) -> Array:
+    def predict(self, X: Any, candidates: Any = None, row_candidates: Any = None) -> Any:
         """The best candidate for each sample.
 
         `candidates` is one list for all samples, by default the training outputs;
@@ -207,6 +207,10 @@ class StructuredPredictor(DiscreteEstimator):
         best = [own[s.argmax(axis=1)] for own, s in self._scored(X, candidates, row_candidates)]
         rows = object_array(item for part in best for item in part)
         regular = self.candidates_.dtype != object and len({np.shape(row) for row in rows}) == 1
+        if regular and self.joint_kernel is None and self.output_.names is not None:
+            import pandas as pd
+
+            return pd.DataFrame(rows.tolist(), columns=self.output_.names)
         return np.array(rows.tolist()) if regular else rows
 
     def decision_function(
@@ -244,6 +248,10 @@ class StructuredPredictor(DiscreteEstimator):
         truth = as_objects(y, "y")
         hits = same_objects(truth, self.predict(X, pooled(self.candidates_, truth)))
         return float(np.average(hits, weights=sample_weight))
+
+
+def _column_names(y: Any) -> list[Any] | None:
+    return list(y.columns) if hasattr(y, "columns") else None
 
 
 def _length(X: Any) -> int:

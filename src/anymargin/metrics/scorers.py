@@ -133,7 +133,7 @@ class Scorer:
             ranks = ranking.rank(truth, scores, candidates)
             return -float(np.minimum(ranks, len(candidates) + 1).mean())
         if self.name == "zero_one_loss" and _kind(model) == "objects":
-            return float(same_objects(as_objects(y, "y"), model.predict(X)).mean()) - 1
+            return float(same_objects(y, model.predict(X)).mean()) - 1
         value = getattr(labels, self.name)(_as_read(model, y), model.predict(X), **_where(model))
         if self.name == "level_accuracy":
             if self.level is not None and self.level > len(value):

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-SEPARATORS = ("/", "::", " > ", ">", "|", "--", ".")
+SEPARATORS = ("::", " > ", "/", ">", "|", "--", ".")
+#: These seldom occur inside a name, so a single label that has one is enough.
+_PLAIN_SEPARATORS = SEPARATORS[:3]
 PLACEHOLDER = "-"
 
 
@@ -30,11 +32,11 @@ def plain(value: Any) -> Any:
 
 
 def usual_separator(labels: Sequence[Any]) -> str | None:
-    """The first of `SEPARATORS` that half of the strings contain, else "/" if any has it."""
+    """The first of `SEPARATORS` that half of the strings contain, else a plain one in any."""
     texts = [label for label in labels if isinstance(label, str)]
     counts = {mark: sum(mark in text for text in texts) for mark in SEPARATORS}
     common = [mark for mark in SEPARATORS if texts and 2 * counts[mark] >= len(texts)]
-    return common[0] if common else ("/" if counts["/"] else None)
+    return next(iter(common + [mark for mark in _PLAIN_SEPARATORS if counts[mark]]), None)
 
 
 def path_names(label: Any, separator: str | None) -> tuple[Any, ...]:

@@ -61,8 +61,9 @@ def pooled(*lists: Array) -> Array:
     return everything[distinct_objects(everything)[0]]
 
 
-def same_objects(first: Array, second: Array) -> Array:
+def same_objects(first: Any, second: Any) -> Array:
     """Whether the two lists hold equal objects, row by row."""
+    first, second = as_objects(first, "y"), as_objects(second, "the predictions")
     if len(first) != len(second):
         raise ValueError(f"y has {len(first)} rows, but X has {len(second)}.")
     return np.array([object_key(a) == object_key(b) for a, b in zip(first, second, strict=True)])
@@ -83,7 +84,8 @@ def kernel_samples(kernel: Kernel, objects: Array, name: str) -> Any:
         table = np.array(objects.tolist() if objects.dtype == object else objects, np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(
-            f"{kernel!r} compares arrays of numbers with one shape, which {name} does not hold."
+            f"{kernel!r} compares arrays of numbers with one shape, which {name} does not hold. "
+            "Give an output_kernel that reads it, such as 'jaccard', 'kendall' or a function."
         ) from error
     return kernel.samples(table.reshape(len(table), -1), name)
 
@@ -97,6 +99,8 @@ class Objects(Choices):
     """
 
     kind = "objects"
+    #: The columns of y, if it was a DataFrame.
+    names: list[Any] | None = None
 
     def __init__(
         self,
@@ -108,7 +112,9 @@ class Objects(Choices):
         geometry: str,
         budget: int,
         row_candidates: list[Array] | None = None,
+        names: list[Any] | None = None,
     ) -> None:
+        self.names = names
         everything = y
         if row_candidates is not None:
             everything = object_array([*y, *(item for row in row_candidates for item in row)])

@@ -1,6 +1,6 @@
 """Reading hierarchical labels in the forms that users have them, and spelling them back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -86,6 +86,8 @@ def as_hierarchy(source: Any, separator: str | None, labels: Sequence[Any]) -> H
     """What `hierarchy=` describes. Pairs are edges if that finds more labels than paths do."""
     if source is None or isinstance(source, Hierarchy):
         return source
+    if isinstance(source, Mapping):
+        _refuse_children_map(source, labels)
     readings = []
     if _all_pairs(source):
         # Paths such as ("a", "a") make no graph, and edges from None make no paths.
@@ -98,6 +100,16 @@ def as_hierarchy(source: Any, separator: str | None, labels: Sequence[Any]) -> H
                 raise
         return max(readings, key=lambda reading: _found(reading, separator, labels))
     return Hierarchy(source, separator=separator)
+
+
+def _refuse_children_map(source: Mapping[Any, Any], labels: Sequence[Any]) -> None:
+    """Read as a parent map it would be upside down, and every label a top node."""
+    listed = {x for entry in source.values() if isinstance(entry, list | set) for x in entry}
+    if labels and all(label in listed and label not in source for label in labels):
+        raise ValueError(
+            f"hierarchy must map each node to its parents, but it lists labels such as "
+            f"{labels[0]!r} only as values. If those are children, pass (parent, child) edges."
+        )
 
 
 def _all_pairs(source: Any) -> bool:
@@ -130,7 +142,10 @@ class PathForm:
     ----------
     spellings : the label that y used for a node's position.
     sets : whether rows were sets; `full`, whether those listed every ancestor too.
+    rooted : whether paths started with the root's name.
     """
+
+    rooted = False
 
     def __init__(self, y: Any, hierarchy: Any, separator: str | None) -> None:
         rows, self.table = label_rows(y, separator)
@@ -153,6 +168,8 @@ class PathForm:
         self.spellings = {node: label for label, node in reversed(nodes.items())}
         self.tuples = all(isinstance(label, tuple) for label in nodes)
         self.names = not hierarchy.by_path and all(label in hierarchy for label in nodes)
+        tops = {path_names(label, self.separator)[:1] for label in nodes}
+        self.rooted = hierarchy.root is not None and tops == {(hierarchy.root,)}
         self.padding = next((p for p in map(self._padding, nodes) if p), None)
         self.columns = list(y.columns) if self.table and hasattr(y, "iloc") else None
         self.levels = len(rows[0]) if self.table else 0
@@ -169,6 +186,11 @@ class PathForm:
 
     def _node(self, label: Any, row: int) -> int:
         node = find_node(label, self.separator, self.hierarchy, row)
+        if node is None and label == self.hierarchy.root:
+            raise ValueError(
+                f"Row {row} of y has the label {label!r}, which is the root. To keep it "
+                "as a label, build the Hierarchy with root=None."
+            )
         if node is None:
             raise ValueError(f"Row {row} of y has the label {label!r}, which the hierarchy lacks.")
         return node
@@ -189,6 +211,7 @@ class PathForm:
         if self.names:
             return name
         path = list(name) if self.hierarchy.by_path else self._names_above(node)
+        path = [self.hierarchy.root] * self.rooted + path
         filler, levels = self.padding or ("", self.levels)
         path += [filler] * (levels - len(path))
         if self.tuples or not (self.separator or len(path) == 1):

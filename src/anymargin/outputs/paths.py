@@ -32,8 +32,12 @@ class Paths(Choices):
 
     kind = "paths"
     losses = SET_LOSSES
+    #: The options whose rows all have weight zero. They are never predicted.
+    unlearned: Any = ()
 
-    def __init__(self, form: PathForm, depth_weight: float, rsq: Sequence[float] | None) -> None:
+    def __init__(
+        self, form: PathForm, depth_weight: float, rsq: Sequence[float] | None, weights: Array
+    ) -> None:
         self.form = form
         deepest = most_specific(form.members, form.hierarchy.links)
         self.ends = np.unique(deepest.indices).astype(np.intp)
@@ -45,6 +49,7 @@ class Paths(Choices):
         listed = sp.vstack([identity(size), deepest[:, self.ends]], format="csr")
         self.truth, codes = distinct_rows(listed)
         self.codes = codes[size:]
+        self.unlearned = np.flatnonzero(weights @ deepest[:, self.ends] == 0)
         self.labels = object_array(form.label(node) for node in self.ends.tolist())
         vectors, offset = self._vectors(depth_weight, rsq)
         mixed = scale_rows(self.truth, 1 / np.diff(self.truth.indptr)) @ vectors
@@ -70,6 +75,12 @@ class Paths(Choices):
         r, s, q = rsq
         vectors.data = positive(s, "s in rsq") * positive(q, "q in rsq") ** above_end - r
         return vectors, np.full(vectors.shape[1], float(r)) if r else None
+
+    def scores(self, F: Array) -> Array:
+        scores = super().scores(F)
+        if len(self.unlearned):
+            scores[:, self.unlearned] = scores.min(axis=1, keepdims=True) - 1
+        return scores
 
     def right(self, rows: Array) -> Array:
         return self.truth.astype(bool)[self.codes[rows]].toarray()

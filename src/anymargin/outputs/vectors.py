@@ -53,8 +53,10 @@ class Vectors(Output):
         self.values = dense(as_matrix(table, "y")).astype(np.float64)
         self.codes = np.arange(len(self.values))
         self.mean = np.average(self.values, axis=0, weights=weights)
-        squares = np.average(((self.values - self.mean) ** 2).sum(axis=1), weights=weights)
-        self.size = float(np.sqrt(squares)) or 1.0
+        centred = self.values - self.mean
+        largest = float(np.abs(centred).max()) or 1.0  # Squares could overflow or vanish.
+        squares = np.average(((centred / largest) ** 2).sum(axis=1), weights=weights)
+        self.size = largest * float(np.sqrt(squares)) or 1.0
         self.readout = np.eye(len(self.mean) + 1, len(self.mean))
         self.interval = None if interval is None else _bounds(interval, len(self.mean))
         points = self._scaled(self.values)
