@@ -36,9 +36,9 @@ class _Linear(ProgramEstimator):
     def _fit(self, X: Matrix, Y: Array, weights: Array, margins: bool) -> tuple[Array, Array]:
         """The coefficients and intercepts. With `margins`, Y holds signs, and else targets."""
         X, Y, weights = merge_repeats(X, Y, weights)
-        d, centre, levels = X.shape[1], np.zeros(X.shape[1]), np.zeros(Y.shape[1])
+        d, centre, levels, unit = X.shape[1], np.zeros(X.shape[1]), np.zeros(Y.shape[1]), 0.0
         if self.fit_intercept:
-            X, centre = _with_intercept(X, weights)
+            X, centre, unit = _with_intercept(X, weights)
             levels = levels if margins else np.average(Y, axis=0, weights=weights)
         regularizer = self._regularizer(1.0 * (np.arange(X.shape[1]) < d))
         loss, results = replace(self._loss, weights=weights), []
@@ -53,21 +53,23 @@ class _Linear(ProgramEstimator):
                 )
         self._record([result.summary() for result in results])
         W = np.array([result.w for result in results])
-        return W[:, :d], levels + W[:, d:].sum(axis=1) - W[:, :d] @ centre
+        return W[:, :d], levels + unit * W[:, d:].sum(axis=1) - W[:, :d] @ centre
 
 
-def _with_intercept(X: Matrix, weights: Array) -> tuple[Matrix, Array]:
-    """X and a column of ones, centred where that fills nothing in; and the centre.
+def _with_intercept(X: Matrix, weights: Array) -> tuple[Matrix, Array, float]:
+    """X, centred where that fills nothing in, with a constant column; the centre; the constant.
 
-    A free intercept makes centring exact, and it spares coordinate methods their worst case.
+    A free intercept makes centring exact, and it spares coordinate methods their worst case. The
+    constant has the size at which dual ascent needs no step of its own for it.
     """
     centre, ones = (weights @ X) / weights.sum(), np.ones((X.shape[0], 1))
-    if not sp.issparse(X):
-        return np.hstack([X - centre, ones]), centre
-    centre[2 * (X != 0).sum(axis=0) <= X.shape[0]] = 0
-    if centre.any():
-        X = X - sp.csr_array(ones) @ sp.csr_array(centre[None, :])
-    return join_columns([X, ones]), centre
+    if sp.issparse(X):
+        centre[2 * (X != 0).sum(axis=0) <= X.shape[0]] = 0
+        X = X - sp.csr_array(ones) @ sp.csr_array(centre[None, :]) if centre.any() else X
+    else:
+        X = X - centre
+    unit = float(np.linalg.norm(X.data if sp.issparse(X) else X)) * (0.1 / len(ones)) ** 0.5 or 1.0
+    return join_columns([X, unit * ones]), centre, unit
 
 
 class _LinearClassifier(OneAgainstRest, _Linear):

@@ -1,13 +1,15 @@
 """Learning from distances between inputs and between outputs."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from anymargin._runtime.checks import as_matrix, one_of
 from anymargin._runtime.memory import require
-from anymargin._runtime.points import dense, scale_rows
+from anymargin._runtime.points import dense, join_columns, row_products, scale_rows
 from anymargin._runtime.storable import storable
 from anymargin._runtime.tiles import Table, TiledMatrix
 from anymargin._runtime.types import Array, Matrix, Points
@@ -19,6 +21,8 @@ from anymargin.methods.base import Fit, Method, Problem
 from anymargin.methods.payoff import hinge_path, refuse_distances
 from anymargin.outputs.objects import kernel_samples
 
+_NARROWING = 16
+
 
 @storable
 class Dissimilarity(Method):
@@ -28,13 +32,14 @@ class Dissimilarity(Method):
 
     The prediction is the u that minimises `sum_j a_j d(u, y_j) s(x, x_j)`. The similarity s is the
     estimator's kernel: `kernel=Distance(metric)` makes one from a metric's name, a callable or
-    "precomputed" distances. `dual_coef_` holds a, one value for each of `support_`.
+    "precomputed" distances. A `gamma` of "auto" is 16 times the kernel's usual one, because the
+    vote must be local. `dual_coef_` holds a, one value for each of `support_`.
 
     Parameters
     ----------
     output_metric : None, str, callable or square matrix
         d, which is scaled to a largest value of 1. None is the squared distance between the
-        outputs' embeddings: 0/1 for classes. Otherwise it is a metric's name, a function of two
+        outputs' embeddings: 0/1 for classes, and Hamming's for label sets. Otherwise it is a metric's name, a function of two
         outputs, or a matrix in the order of `classes_` or indexed by integer outputs; and the
         candidates are the training outputs.
     form : {"repaired", "published"}
@@ -43,6 +48,7 @@ class Dissimilarity(Method):
     """
 
     name = "dissimilarity"
+    geometry = "plain"
     needs_definite = False
 
     def __init__(self, output_metric: Any = None, form: str = "repaired") -> None:
@@ -61,21 +67,22 @@ class Dissimilarity(Method):
         if isinstance(kernel, Precomputed):
             check_square(samples, "similarity matrix for method='dissimilarity'")
             refuse_distances(samples, self.name)
-        return kernel
+        return _narrowed(kernel, samples)
 
     def fitter(self, problem: Problem) -> Callable[[float], Fit]:
-        output, rows, head = problem.output, problem.rows, None
+        output, rows = problem.output, problem.rows
         distances: TiledMatrix
         if self.output_metric is None:
-            # For vectors of one length, the least distance is the largest inner product.
             distances = _SquaredDistances(output.gram(rows, problem.resources.memory))
-            votes = output.targets(rows)
+            # The least sum of squared distances is at the output nearest to the mean.
+            votes, head = output.targets(rows), Mean()
         else:
             _, first, codes = np.unique(output.codes[rows], return_index=True, return_inverse=True)
             table = _output_distances(self.output_metric, problem, rows[first])
             distances = Table(table.T, codes)
             votes, head = _votes(problem, rows[first], 1 - table.T)
             votes = votes[codes]
+        votes = join_columns([votes, np.ones((len(rows), 1))])
         solve = hinge_path(problem, distances, np.arange(len(rows)), linear=True)
 
         def fit(C: float) -> Fit:
@@ -83,6 +90,21 @@ class Dissimilarity(Method):
             return Fit(scale_rows(votes, result.dual), result.dual, result.summary(), head=head)
 
         return fit
+
+
+def _narrowed(kernel: Kernel, samples: Points) -> Kernel:
+    """The kernel with its automatic widths narrowed.
+
+    The program favours the samples that are least similar to other outputs' samples. Under a wide
+    kernel those are a few outliers, and they would cast all the votes.
+    """
+    params = kernel.get_params()
+    names = [name for name in params if name.endswith("gamma") and isinstance(params[name], str)]
+    if not names:
+        return kernel
+    fitted = clone(kernel).fit(samples)
+    found = {name: attrgetter(name.replace("__", "_.") + "_")(fitted) for name in names}
+    return clone(kernel).set_params(**{name: _NARROWING * found[name] for name in names})
 
 
 class _SquaredDistances(TiledMatrix):
@@ -119,7 +141,7 @@ def _output_distances(metric: Any, problem: Problem, rows: Array) -> Array:
         named_sets = not callable(metric) and hasattr(output, "members")
         items = dense(output.members(rows)) if named_sets else output.training(rows)
         samples = kernel_samples(kernel, items, "y")
-        table = kernel.fit(samples).distances(samples, samples)
+        table = kernel.fit(samples).distances(samples, samples).T  # Tiles are d(column, row).
     else:
         index = output.codes[rows] if output.kind == "classes" else output.training(rows)
         table = _looked_up(metric, np.array(index.tolist()), output)
@@ -152,24 +174,38 @@ def _votes(problem: Problem, candidates: Array, closeness: Array) -> tuple[Array
         basis = np.column_stack([read[:, :-1] @ write.T, read[:, -1]])
         mixtures = np.linalg.lstsq(basis, closeness.T)[0]
         if np.allclose(basis @ mixtures, closeness.T):
-            return mixtures[:-1].T @ write, None
-    return closeness, Closest(problem.output.targets(candidates))
+            return mixtures[:-1].T @ write, Mean()
+    return closeness, Closest(problem.output.targets(candidates), problem.output.duals(candidates))
+
+
+@storable
+class Mean:
+    """Divides the sum of the votes by their total weight, which is in a last column."""
+
+    def __call__(self, sums: Array) -> Array:
+        total = np.abs(sums[:, -1:])
+        return sums[:, :-1] / np.where(total > 0, total, 1.0)
+
+    def pull_back(self, direction: Array) -> Array:
+        """Weights on the mean as weights on the sums."""
+        return np.pad(direction, ((0, 0), (0, 1)))
 
 
 @storable
 class Closest:
-    """Turns a score for each candidate into the coordinates of the best."""
+    """Turns a sum of votes for each candidate, and their total, into the best one's coordinates."""
 
-    def __init__(self, vectors: Matrix) -> None:
-        self.vectors = vectors
+    def __init__(self, vectors: Matrix, readers: Matrix) -> None:
+        self.vectors, self.readers = vectors, readers
 
-    def __call__(self, scores: Array) -> Array:
-        return dense(self.vectors[scores.argmax(axis=1)])
+    def __call__(self, sums: Array) -> Array:
+        return dense(self.vectors[sums[:, :-1].argmax(axis=1)])
 
     def pull_back(self, direction: Array) -> Array:
-        """Weights on coordinates as all weight on the candidate that they favour."""
-        agreement = direction @ self.vectors.T
-        return 1.0 * (np.arange(agreement.shape[1]) == agreement.argmax(axis=1)[:, None])
+        """Weights on coordinates as all weight on the candidate that points most their way."""
+        lengths = np.sqrt(np.maximum(row_products(self.vectors, self.readers), 1e-300))
+        best = (direction @ self.vectors.T / lengths).argmax(axis=1)
+        return 1.0 * (np.arange(len(lengths) + 1) == best[:, None])
 
 
 @storable

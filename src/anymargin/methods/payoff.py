@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 
 from anymargin._runtime.points import dense
 from anymargin._runtime.tiles import Hadamard, TiledMatrix

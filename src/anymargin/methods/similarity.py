@@ -48,7 +48,7 @@ class Similarity(Method):
         if not isinstance(kernel, Precomputed):
             return kernel
         m, n = samples.shape
-        if m == n:
+        if m == n and (rows is None or len(rows) != n):
             refuse_distances(samples, self.name)
             return kernel
         if rows is None:

@@ -50,7 +50,7 @@ def matrix(value: Any, name: str) -> Matrix:
     """A finite float64 matrix. A sound CSR or CSC one is neither converted, sorted nor copied."""
     if sp.issparse(value) and value.format in ("csr", "csc") and value.ndim == 2:
         kind, width = (sp.csr_array, 1) if value.format == "csr" else (sp.csc_array, 0)
-        if value.dtype == np.float64 and min(value.shape) > 0 and np.isfinite(value.data).all():
+        if value.dtype == np.float64 and min(value.shape) > 0 and _squares_are_finite(value.data):
             index = np.require(value.indices, np.int32, "CW").view(np.uint32)
             if not repeats_an_index(value.indptr.astype(np.uint64), index, value.shape[width]):
                 return kind(value)
@@ -64,4 +64,12 @@ def matrix(value: Any, name: str) -> Matrix:
             f"but has shape {shape}."
         )
     value = np.asarray(value) if isinstance(value, np.matrix) else value
-    return as_matrix(value, name).astype(np.float64, copy=False)
+    checked = as_matrix(value, name).astype(np.float64, copy=False)
+    if not _squares_are_finite(checked.data if sp.issparse(checked) else checked.ravel("K")):
+        raise ValueError(f"{name} holds values whose squares overflow. Rescale it.")
+    return checked
+
+
+def _squares_are_finite(values: Array) -> bool:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return bool(np.isfinite(np.einsum("i,i", values, values)))

@@ -99,6 +99,16 @@ def assess(
     return Outcome(point, objective, gap, violation)
 
 
+def assess_shrunk(problem: Composite, point: Point, z: Array, columns: Array, v: Array) -> Outcome:
+    """`assess`, with the dual point shrunk until it is feasible for the weights with a kink."""
+    terms = problem.weights.take(columns)
+    room = terms.absolute + np.sign(v) * terms.linear
+    unbounded = np.isinf(np.where(v > 0, terms.upper, terms.lower))
+    over = (terms.quadratic == 0) & unbounded & (room > 0) & (np.abs(v) > room)
+    factor = float(np.min((1 - 1e-15) * room[over] / np.abs(v[over]), initial=1.0))
+    return assess(problem, Point(point.w, factor * point.a), z, columns, factor * v)
+
+
 def slopes_down(terms: WeightTerms, w: Array, v: Array) -> Array:
     """How steeply `r(w) - v w` falls along each weight: the residual of the dual constraints."""
     slope = terms.quadratic * w + terms.linear - v

@@ -10,8 +10,9 @@ from anymargin._runtime.memory import require
 from anymargin._runtime.resources import Resources
 from anymargin.solvers.certificate import Outcome, certify
 from anymargin.solvers.composite import Composite, Point
+from anymargin.solvers.compression import compressible, solve_compressed
 from anymargin.solvers.coordinate_descent import coordinate_descent
-from anymargin.solvers.dual_ascent import dual_ascent
+from anymargin.solvers.dual_ascent import dual_ascent, proximal_ascent
 from anymargin.solvers.normal_equations import factorisable, solve_directly, solve_iteratively
 from anymargin.solvers.outside import infeasible, solve_by_clarabel, solve_by_highs
 from anymargin.solvers.sifting import sift
@@ -31,6 +32,8 @@ _IDLE_ROUNDS = 40
 # Coordinate methods are slow, and their certificate loose, with many unpenalised weights.
 _MOST_INTERCEPTS = 32
 _SIFTED_ENTRIES = 100_000
+# The simplex method's time grows with the fourth power of a dense basis.
+_WIDEST_BASIS = 250
 
 
 @dataclass(frozen=True)
@@ -71,15 +74,53 @@ def solve(problem: Composite, start: Point | None, settings: Settings) -> Outcom
             f"solver={name!r} needs {SOLVERS[name]}. This program suits "
             f"{', '.join(map(repr, applicable(problem)))}."
         )
+    if name in ("coordinate_descent", "clarabel") and compressible(problem, memory):
+        finer = replace(settings, tol=tol / 2)  # Both of these solvers start from w alone.
+        return solve_compressed(problem, lambda small: _solve_whole(small, start, name, finer), tol)
     if _needs_sifting(problem, name, memory):
-        inner = replace(settings, max_iter=None, tol=tol / 2)
-        inner = replace(inner, resources=Resources(memory, settings.resources.threads))
-        return sift(
-            problem,
-            lambda block, point: _solve_whole(block, point, name, inner),
-            *(start, tol, settings.max_iter, settings.resources),
-        )
+        return _solve_by_blocks(problem, start, name, settings)
     return _solve_whole(problem, start, name, settings)
+
+
+def _solve_by_blocks(
+    problem: Composite, start: Point | None, name: str, settings: Settings
+) -> Outcome:
+    memory, tol = settings.resources.memory, settings.tol
+    quiet = Resources(memory, settings.resources.threads)
+    inner = replace(settings, max_iter=None, tol=min(tol / 2, 1e-4), resources=quiet)
+
+    def sifted(point: Point | None, widest: float) -> Outcome:
+        def part(block: Composite, inside: Point | None) -> Outcome:
+            return _solve_whole(block, inside, name, inner)
+
+        return sift(problem, part, point, tol, settings.max_iter, settings.resources, widest)
+
+    if not (name == "highs" and _may_outgrow_simplex(problem, settings)):
+        return sifted(start, math.inf)
+    if start is None or np.count_nonzero(start.w) <= _WIDEST_BASIS:
+        outcome = sifted(start, _WIDEST_BASIS)
+        if outcome.status != "stalled" or outcome.point is None:
+            return outcome
+        start = outcome.point
+    if not problem.weights.absolute[start.w != 0].any():
+        return sifted(start, math.inf)
+    rounds = proximal_ascent(problem.in_memory(), start, settings.resources, settings.seed)
+    return replace(_follow(problem, rounds, settings, math.inf), solver="dual_ascent")
+
+
+def _may_outgrow_simplex(problem: Composite, settings: Settings) -> bool:
+    """Whether this is a dense linear program that a first-order method could finish."""
+    (m, n), entries = problem.A.shape, problem.A.entries
+    fits = problem.A.held or 16 * entries <= settings.resources.memory
+    simple = not (problem.rows.hard.any() or problem.weights.tilted)
+    simple &= np.count_nonzero(problem.weights.absolute == 0) <= _MOST_INTERCEPTS
+    return (
+        settings.solver == "auto"
+        and settings.tol >= 1e-4
+        and 4 * entries > m * n
+        and fits
+        and simple
+    )
 
 
 def _needs_sifting(problem: Composite, name: str, memory: int) -> bool:

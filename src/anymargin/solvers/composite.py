@@ -59,6 +59,11 @@ class RowTerms(_Columns):
         whole = np.isinf(self.lower) & np.isinf(self.upper)
         return self.smooth and bool((whole | (self.lower == self.upper)).all())
 
+    @property
+    def precisions(self) -> Array:
+        """The second derivatives, where every h is a square or zero."""
+        return np.where(self.lower < self.upper, 1 / self.ridge, 0.0)
+
     def slopes(self, z: Array) -> Array:
         """The maximisers at the residuals z: infinite where a constraint is broken."""
         steep = np.where(z > 0, np.inf, np.where(z < 0, -np.inf, 0.0))

@@ -13,7 +13,7 @@ import numpy as np
 
 from anymargin._runtime.types import Array
 from anymargin.solvers import row_loops
-from anymargin.solvers.certificate import Outcome, assess, slopes_down
+from anymargin.solvers.certificate import Outcome, assess_shrunk, slopes_down
 from anymargin.solvers.composite import Composite, Point, WeightTerms
 from anymargin.solvers.linear_box import WORK_PER_CALL, Link, lay_out
 
@@ -37,7 +37,7 @@ def coordinate_descent(
         # All other weights rest at zero, and would do so under any smaller multiple of a too.
         live = np.flatnonzero((w != 0) | (np.abs(v) > descent.dead_zone))
         near, v = terms.take(live), v[live]
-        outcome = _best_certificate(problem, Point(w.copy(), a), z, live, near, v)
+        outcome = assess_shrunk(problem, Point(w.copy(), a), z, live, v)
         slopes = slopes_down(near, w[live], v)
         worst = float(slopes.max(initial=0.0))
         if outcome.error > tol:
@@ -53,17 +53,6 @@ def coordinate_descent(
         yield outcome, descent.work - work
         if outcome.error <= tol or not changed:
             return
-
-
-def _best_certificate(
-    problem: Composite, point: Point, z: Array, live: Array, terms: WeightTerms, v: Array
-) -> Outcome:
-    """Shrink the dual point until it is feasible for the weights that have no square."""
-    room = terms.absolute + np.sign(v) * terms.linear
-    unbounded = np.isinf(np.where(v > 0, terms.upper, terms.lower))
-    over = (terms.quadratic == 0) & unbounded & (room > 0) & (np.abs(v) > room)
-    factor = float(np.min((1 - 1e-15) * room[over] / np.abs(v[over]), initial=1.0))
-    return assess(problem, Point(point.w, factor * point.a), z, live, factor * v)
 
 
 class _Descent:

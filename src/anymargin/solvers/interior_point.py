@@ -1,5 +1,9 @@
 """The adapter to Clarabel, for quadratic programs."""
 
+import signal
+import threading
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -40,7 +44,23 @@ def run_clarabel(form: StandardForm, tol: float, threads: int) -> Answer:
         [clarabel.ZeroConeT(int(equal.sum())), clarabel.NonnegativeConeT(sum(map(len, sides)))],
         settings,
     )
-    solution = solver.solve()
+    solution = _solve_interruptibly(solver)
     multipliers = np.bincount(index, -signs * np.array(solution.z), minlength=m)[:m]
     status = _STATUSES.get(str(solution.status), "solved")
     return Answer(status, np.array(solution.x), multipliers, int(solution.iterations))
+
+
+def _solve_interruptibly(solver: Any) -> Any:
+    """Clarabel swallows what its callback raises, so Ctrl-C is noted, and delivered afterwards."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        return solver.solve()
+    caught: list[Any] = []
+    solver.set_termination_callback(lambda info: bool(caught))
+    signal.signal(signal.SIGINT, lambda *arguments: caught.append(arguments))
+    try:
+        return solver.solve()
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            handler(*caught[0])

@@ -113,6 +113,13 @@ class LinearBoxSolver:
         matrix.sort_indices()
         return matrix
 
+    def shift(self, amounts: Array) -> None:
+        """Add `amounts` to the link's shift."""
+        slope, threshold, lower, upper = self._link.T
+        self._sums += amounts
+        self._weights = Link(slope, threshold, 0 * slope, lower, upper)(self._sums)
+        self._products = None
+
     def solve(
         self,
         linear: Array | float,

@@ -29,17 +29,13 @@ def factorisable(problem: Composite, memory: int) -> bool:
     return side <= limit and 8 * (2 * side**2 + problem.A.entries) <= memory
 
 
-def _precisions(problem: Composite) -> Array:
-    return np.where(problem.rows.lower < problem.rows.upper, 1 / problem.rows.ridge, 0.0)
-
-
 def solve_directly(problem: Composite, tol: float) -> Outcome:
     """Solve `quadratic w - A'a = -linear`, `Aw + ridge a = target` with iterative refinement."""
     problem = problem.in_memory()
     (m, n), terms, rows = problem.A.shape, problem.weights, problem.rows
     side = _dual_inverse if m < n and problem.strongly_convex else _primal_inverse
     try:
-        inverse = side(problem.A.block(None, None), _precisions(problem), terms.quadratic)
+        inverse = side(problem.A.block(None, None), problem.rows.precisions, terms.quadratic)
     except IndefiniteError:
         return Outcome.verdict("stalled")
     w, a = np.zeros(n), np.zeros(m)
@@ -102,7 +98,7 @@ def solve_iteratively(
     problem: Composite, start: Point | None, tol: float, max_iter: int, resources: Resources
 ) -> Outcome:
     """Conjugate gradients on the normal equations, which need only products with A."""
-    A, terms, precisions = problem.A, problem.weights, _precisions(problem)
+    A, terms, precisions = problem.A, problem.weights, problem.rows.precisions
     right = (A.rmatvec(precisions * problem.rows.target) - terms.linear)[:, None]
     # Scaling every column would spoil the cluster of eigenvalues that the ridge makes.
     diagonal = terms.quadratic.copy()

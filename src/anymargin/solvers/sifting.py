@@ -6,6 +6,7 @@ the matrix objects to most. That makes large linear programs quick, and lets a l
 cannot be held be solved from its products and blocks.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -28,8 +29,12 @@ def sift(
     tol: float,
     max_iter: int | None,
     resources: Resources,
+    widest: float = math.inf,
 ) -> Outcome:
-    """Solve by `solve(block, start)` on growing blocks, until the whole certificate holds."""
+    """Solve by `solve(block, start)` on growing blocks, until the whole certificate holds.
+
+    It gives up, with the status "stalled", once more than `widest` weights are in use.
+    """
     (m, n), rows, terms = problem.A.shape, problem.rows, problem.weights
     point = start or Point(np.zeros(n), np.zeros(m))
     in_rows, in_columns = _first_block(problem, point)
@@ -54,9 +59,11 @@ def sift(
         z, v = rows.target - problem.A.matvec(point.w), problem.A.rmatvec(point.a)
         added = _grow(in_rows, _row_scores(problem, z)) + _grow(in_columns, _prices(problem, v))
         resources.report(1 / (1 + added), f"{len(block_rows)} x {len(block_columns)} block")
-        if not added or n_iter == max_iter:
+        crowded = np.count_nonzero(point.w) > widest
+        if not added or n_iter == max_iter or crowded:
             outcome = certify(problem, point, tol)
-            status = "max_iter" if added and outcome.status != "optimal" else outcome.status
+            short = added and not crowded and outcome.status != "optimal"
+            status = "max_iter" if short else outcome.status
             return replace(outcome, status=status, n_iter=n_iter, solver=part.solver)
 
 

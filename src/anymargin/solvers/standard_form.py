@@ -91,7 +91,7 @@ class StandardForm:
 
 
 def _scales(problem: Composite, A: Matrix, alike: bool) -> tuple[Array, Array, float]:
-    """The likely size of each weight, one over that of each row's terms, and that of the optimum."""
+    """The likely size of each weight, one over that of each row, and that of the optimum."""
     rows, terms, sizes = problem.rows, problem.weights, abs(A)
     largest = dense(sizes.max(axis=0)).ravel()
     columns = 1 / np.where((largest > 0) & (not alike), largest, largest.max() or 1.0)

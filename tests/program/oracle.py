@@ -106,4 +106,4 @@ class Case:
 
 def minimum(objective, limits=()):
     problem = cp.Problem(cp.Minimize(objective), list(limits))
-    return problem.solve("CLARABEL", tol_gap_abs=1e-10, tol_gap_rel=1e-10, tol_feas=1e-10)
+    return problem.solve("CLARABEL", tol_gap_abs=1e-9, tol_gap_rel=1e-9, tol_feas=1e-9)
