@@ -101,3 +101,10 @@ def test_help_imports_nothing_heavy():
 @pytest.mark.parametrize("name", ["demo", "fit", "predict", "evaluate", "cv", "info"])
 def test_each_command_has_an_example(run, name):
     assert f"  anymargin {name}" in run(f"{name} --help").out.partition("Example")[2]
+
+
+def test_an_estimator_error_counts_rows_as_the_file_does(run):
+    Path("d.csv").write_text("x,class\n1.5,a\n2.5,b\n")
+    Path("tree.csv").write_text("parent,child\nr,a\nr,c\n")
+    said = run("fit d.csv --hierarchy tree.csv -o m.amm", status=2).err
+    assert "d.csv: Data row 2 has the label 'b'" in said

@@ -70,6 +70,11 @@ def test_a_mark_between_labels_may_separate_levels_instead(write, mark):
         assert (data.task, data.separator, data.y.tolist()) == ("hierarchy", mark, cells)
 
 
+def test_a_later_file_may_have_several_paths_where_training_had_one(write):
+    training = column(write, ["a/b", "a/c"])
+    assert column(write, ["a/b;a/c", "a/b"], like=training).y.tolist() == [{"a/b", "a/c"}, {"a/b"}]
+
+
 def test_padding_around_a_separator_makes_no_new_nodes(write):
     assert column(write, ["A > x", "A"], separator=">").separator == " > "
     assert column(write, ["A>x", "A > x"], separator=">").y.tolist() == ["A>x"] * 2

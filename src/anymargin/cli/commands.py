@@ -1,5 +1,7 @@
 """The commands and their help. Each imports its work when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -193,4 +195,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors=errors)
+    if arguments is None:
+        # The process is ours. Imports and rows make many objects and few cycles, so collecting
+        # often, and once more at exit, would only cost time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     app(args=arguments, prog_name="anymargin")

@@ -63,9 +63,13 @@ def data_rows_named(path: str, start: int = 0) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        text, found = re.subn(
-            r"\bat row (\d+)", lambda row: f"in data row {start + int(row[1]) + 1}", str(error)
-        )
+
+        def renumbered(found: re.Match[str]) -> str:
+            return (
+                f"{'in data' if found[1] else 'Data'} row {start + int(found[1] or found[2]) + 1}"
+            )
+
+        text, found = re.subn(r"\bat row (\d+)|\bRow (\d+) of y", renumbered, str(error))
         if not found:
             raise
         raise ValueError(f"{path}: {text}") from None

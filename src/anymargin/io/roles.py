@@ -184,7 +184,7 @@ def _contained(layout: Layout, files: list[Rows]) -> Layout:
         return replace(layout, container="matrix", width=first.matrix.shape[1], columns={})
     if not layout.columns:
         raise DataError(
-            f"{first.origin.name}: has no input columns besides {listed(first.columns)}. "
+            f"{first.origin.name}: none of {listed(first.columns)} is left as an input. "
             "Check --target and --drop, or give --delimiter."
         )
     numeric = set(layout.columns.values()) == {NUMERIC}

@@ -234,7 +234,9 @@ def _output(cell: Any, target: Target, place: str) -> Any:
         if isinstance(cell, tuple) and len(cell) != 1:
             raise DataError(f"{place}: has {len(cell)} labels, not one. Use --task labels.")
         return cell[0] if isinstance(cell, tuple) else cell
-    between = target.label_separator or (";" if target.enzymes else None)
+    between = target.label_separator
+    if between is None and target.separator not in (None, ";"):  # Training had one path a row.
+        between = ";" if _are_paths(set(_labels(cell, ";")), target.separator) else None
     nodes = _deepest(_labels(cell, between), target, place)
     return frozenset(nodes) if len(nodes) > 1 else next(iter(nodes), None)
 
