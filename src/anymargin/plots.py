@@ -25,7 +25,10 @@ __all__ = [
 
 
 def plot_accuracy_by_level(model: Any, X: Any, y: Any, *, ax: Any = None) -> Any:
-    """Plot the share of rows that is right at each level, beside the commonest answer's."""
+    """Plot the share of rows that is right at each level, beside the commonest answer's.
+
+    With several paths for each row, plot each level's micro-F1.
+    """
     return _draw(charts.levels, ax, _labels(model, X, y, hierarchy=True))
 
 

@@ -42,6 +42,16 @@ def test_levels(model, ax):
     assert_allclose(bars.datavalues, expected)
 
 
+def test_levels_of_several_paths(ax):
+    y = [{label, "c/z"} if x > 0 else {label} for label, x in zip(Y, X[:, 0], strict=True)]
+    model = HierarchicalClassifier().fit(X[:150], y[:150])
+    bars = plots.plot_accuracy_by_level(model, X[150:], y[150:], ax=ax).containers[0]
+    tops = [
+        [{path[0] for path in row} for row in rows] for rows in (y[150:], model.predict(X[150:]))
+    ]
+    assert bars.datavalues[0] == pytest.approx(metrics.micro_f1(*tops))
+
+
 def test_training_rows(model, ax):
     bars = plots.plot_accuracy_by_training_rows(model, *TEST, ax=ax).containers[0]
     right, trained = model.predict(TEST[0]) == TEST[1], np.bincount(CODES[:150])[CODES[150:]]

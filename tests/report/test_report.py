@@ -196,6 +196,12 @@ def test_a_model_from_the_command_line_lends_its_names(report):
     assert any(text.startswith("(plant, ") for text in texts)
 
 
+def test_a_low_rank_model_lists_its_mistakes_without_training_rows(report):
+    texts = report(Classifier(rank=5).fit(X[TRAIN], CODES[TRAIN]), X[TEST], CODES[TEST]).texts
+    assert "Nearest training rows" not in texts
+    assert any("cannot name the training rows" in text for text in texts)
+
+
 def test_objects(report):
     y = [{code, code + 1} for code in CODES.tolist()]
     model = StructuredPredictor().fit(X[TRAIN], y[TRAIN])

@@ -34,13 +34,16 @@ class Cases:
         if excerpts := self._excerpts(X):
             cells["Input"] = excerpts
         cells |= {name: [clip(text, 200) for text in own] for name, own in columns.items()}
-        if getattr(self.model, "best_estimator_", self.model).rank is None:  # Else it has none.
+        if self.model.rank is None:
             evidence = self.model.explain(X, k=3)
             cells["Nearest training rows"] = [
                 self._neighbours(outcome, own, shares)
                 for own, shares in zip(evidence.rows, evidence.shares, strict=True)
             ]
-        return table(list(cells), zip(*cells.values(), strict=True))
+            note = "Each training row has its name or number, and its share of the evidence."
+        else:
+            note = "A model fitted with a rank cannot name the training rows behind its answers."
+        return tag("div", table(list(cells), zip(*cells.values(), strict=True)), tag("p", note))
 
     def _neighbours(self, outcome: Outcome, rows: Array, shares: Array) -> Html | str:
         lines = []

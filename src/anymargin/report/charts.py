@@ -22,7 +22,7 @@ def levels(ax: Any, outcome: LabelOutcome) -> None:
         ax.bar_label(bars, [f"{share:.0%}" for share in model.shares], fontsize=8)
     ax.set_xticks(places, model.names)
     ax.legend(frameon=False, ncols=2, loc="lower right", bbox_to_anchor=(1, 0.98), fontsize=9)
-    tidy(ax, "level", "rows right at that level", percent="y")
+    tidy(ax, "level", "micro-F1" if outcome.sets else "rows right at that level", percent="y")
 
 
 def training_rows(ax: Any, outcome: LabelOutcome) -> None:

@@ -71,7 +71,8 @@ def _accuracy(outcome: LabelOutcome) -> Html:
     if outcome.nodes.hierarchy is None:
         return section("Accuracy by number of training rows", note, side_by_side(*figures))
     figures.insert(0, figure("Accuracy per level", charts.levels, outcome))
-    note = f"Each level counts the rows whose true label reaches it. {note}"
+    if not outcome.sets:
+        note = f"Each level counts the rows whose true label reaches it. {note}"
     return section(
         "Accuracy per level and by number of training rows", note, side_by_side(*figures)
     )
@@ -162,7 +163,7 @@ def _mistakes(outcome: LabelOutcome, cases: Cases) -> Html:
     order = "most confident" if outcome.calibrated and not outcome.sets else "farthest off"
     note = (
         f"The {order} first. A wrong label in the data, here or in training, often shows up in "
-        "this list. Each training row has its name or number, and its share of the evidence."
+        "this list."
     )
     return section("Worst mistakes", note, cases.table(outcome, rows, columns))
 

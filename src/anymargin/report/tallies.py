@@ -23,17 +23,25 @@ class Shares:
 
 
 def by_level(outcome: LabelOutcome, *, baseline: bool = False) -> Shares:
-    """Of the rows whose label reaches each level, the share that is exactly right there."""
+    """Of the rows whose label reaches each level, the share that is exactly right there.
+
+    Sets are hardly ever exactly right, so for them it is the micro-F1 of the level's nodes.
+    """
     guessed = outcome.baseline_members if baseline else outcome.predicted_members
     differing = abs(outcome.true_members - guessed)
     names, shares, cases = [], [], []
     for depth in range(1, max(outcome.nodes.depths) + 1):
         level = outcome.nodes.at_depth(depth)
         reached = outcome.true_members[:, level].sum(axis=1) > 0
-        if reached.any():
-            names.append(str(depth))
+        if not reached.any():
+            continue
+        names.append(str(depth))
+        cases.append(reached.sum())
+        if outcome.sets:
+            listed = outcome.true_members[:, level].nnz + guessed[:, level].nnz
+            shares.append(1 - differing[:, level].sum() / listed)
+        else:
             shares.append(np.mean(differing[:, level].sum(axis=1)[reached] == 0))
-            cases.append(reached.sum())
     return Shares(names, np.array(shares), np.array(cases))
 
 

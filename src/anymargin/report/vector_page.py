@@ -77,8 +77,5 @@ def _mistakes(outcome: VectorOutcome, cases: Cases) -> Html:
         "True": [vector_text(outcome.true[row]) for row in rows],
         "Predicted": [vector_text(outcome.predicted[row]) for row in rows],
     }
-    note = (
-        "The farthest off first, in standard deviations of each target. Each training row has "
-        "its name or number, and its share of the evidence."
-    )
+    note = "The farthest off first, in standard deviations of each target."
     return section("Worst mistakes", note, cases.table(outcome, rows, columns))
