@@ -40,6 +40,7 @@ CASES = [
     ("store_id", [11, 12, 13] * 40, "categorical"),
     ("role", ["MANAGEMENT", "ENGINEERING", "MARKETING"] * 40, "categorical"),
     ("title", phrases(3), "text"),
+    ("few titles", phrases(3)[:12] * 10, "text"),
     ("body", phrases(40), "text"),
     ("tokens", [text.split() for text in phrases(9)], "text"),
     ("chinese", strings("机器学习分类模型数据", 12), "text"),

@@ -164,7 +164,7 @@ def _kind_of_strings(name: Hashable, sample: list[str], distinct: int, rows: int
     if _are_sequences(name, sample, varied):
         return "sequence"
     length = fmean(len(text.split()) + len(_UNSPACED.findall(text)) / 2 for text in sample)
-    if length > 4 or (length >= 1.5 and (varied or distinct > 30)):
+    if length > 4 or (length >= 1.5 and (varied or distinct > (8 if length >= 2.5 else 30))):
         return "text"
     coded = rows >= 5 and distinct == rows and all(re.search(r"\d", text) for text in sample)
     if coded or (rows >= _ENOUGH_ROWS and distinct >= 0.95 * rows):
