@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import anymargin as am
-from anymargin import kernels
+from anymargin import baselines, kernels, machines
 from anymargin.io.model_file import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -68,6 +68,10 @@ def tasks():
         "classes-linear": (am.Classifier(kernel="linear", method="mmr"), X, codes),
         "classes-algebra": (am.Classifier(kernel=mixture, method="mmr"), X, codes),
         "classes-tuned": (am.Tuned(am.Classifier(method="ridge", scale="none")), X, names),
+        "classes-low-rank": (am.Classifier(rank=8), X, codes),
+        "classes-similarity": (am.Classifier(method="similarity"), X, codes),
+        "machine": (machines.SVM(), X, codes),
+        "baseline": (baselines.HSVM(), X, paths),
         "labels": (am.MultilabelClassifier(calibrate=True), X, sets),
         "hierarchy": (am.HierarchicalClassifier(calibrate=True), X, paths),
         "hierarchy-dag": (am.HierarchicalClassifier(dag), X, nodes),
@@ -75,6 +79,11 @@ def tasks():
         "objects": (am.StructuredPredictor(), X, [things[code] for code in codes]),
         "table": (am.Classifier(columns={"title": "text"}, calibrate=True), rows, names),
         "sequences": (am.HierarchicalClassifier(kernel=kernels.Spectrum(2)), proteins, paths),
+        "proteins-bio": (
+            am.HierarchicalClassifier(kernel=kernels.Alignment(), calibrate=True),
+            proteins,
+            paths,
+        ),
     }
 
 

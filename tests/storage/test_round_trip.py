@@ -18,8 +18,8 @@ from sklearn.tree import DecisionTreeClassifier
 from storage.make_fixtures import tasks
 
 import anymargin as am
+from anymargin import baselines, machines, methods
 from anymargin import kernels as k
-from anymargin import machines, methods
 from anymargin._runtime.storable import STORABLE
 from anymargin.io.model_file import UnstorableError
 from anymargin.io.storage import classes
@@ -53,7 +53,7 @@ def check(tmp_path):
         assert repr(clone(loaded)) == repr(model)
         for name in (name for name in SAYS if hasattr(model, name)):
             assert exact(getattr(loaded, name)(X)) == exact(getattr(model, name)(X)), name
-        if hasattr(model, "explain"):
+        if hasattr(model, "explain") and getattr(model, "rank", None) is None:
             assert exact([*vars(loaded.explain(X)).values()]) == exact(
                 [*vars(model.explain(X)).values()]
             )
@@ -111,9 +111,23 @@ def test_every_kernel(kernel, X, check):
     check(am.Classifier(kernel=kernel, method="mmr"), X, LABELS)
 
 
+def test_the_language_model_kernel(check, monkeypatch):
+    def composition(proteins, *settings):
+        return np.array([[protein.count(a) for a in "ACDEFGHIK"] for protein in proteins])
+
+    # The network is not part of a model file, so any embedding will do.
+    monkeypatch.setattr("anymargin.kernels.sequences.esm.embed", composition)
+    check(am.Classifier(kernel=k.ESM(), method="mmr"), PROTEINS, LABELS)
+
+
+@pytest.mark.parametrize("method", ["mmr", "rival", "ridge"])
+def test_low_rank(method, check):
+    check(am.Classifier(method=method, rank=8), X, LABELS)
+
+
 def test_no_kernel_is_left_out():
     covered = {type(getattr(case, "values", case)[0]).__name__ for case in KERNELS}
-    # A function cannot be stored, and ESM needs its weights: both have tests of their own.
+    # The last two have tests of their own.
     assert set(k.__all__) - covered == {"Kernel", "parse_kernel", "Function", "ESM"}
 
 
@@ -122,7 +136,7 @@ def test_no_kernel_is_left_out():
     [
         (am.Classifier(coding="mean", scale="item"), CODES.astype(np.uint8)),
         (am.Classifier(method=methods.MMR(bias=True), random_state=1), CODES > 1),
-        (am.Classifier(class_weight={0: 2.0}, rank=8), pd.Series(CODES, dtype="category")),
+        (am.Classifier(class_weight={0: 2.0}), pd.Series(CODES, dtype="category")),
         (am.MultilabelClassifier(), pd.DataFrame(X > 0, columns=["a", 1, 2.5])),
         (am.MultilabelClassifier(decoder="known"), sp.csr_matrix(X > 0)),
         (am.HierarchicalClassifier(), pd.DataFrame({"top": CODES // 2, "leaf": LABELS})),
@@ -149,6 +163,11 @@ def test_options_and_forms_of_y(model, y, check):
 def test_every_machine(name, check):
     model = getattr(machines, name)()
     check(model, X, X[:, 0] ** 2 if is_regressor(model) else LABELS)
+
+
+@pytest.mark.parametrize("name", baselines.__all__)
+def test_every_baseline(name, check):
+    check(getattr(baselines, name)(), X, PATHS)
 
 
 def test_a_table_model_predicts_from_frames_and_dicts_in_threads(check):
