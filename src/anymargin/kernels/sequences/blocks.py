@@ -112,7 +112,7 @@ class _Request:
 
 
 class _Store:
-    """Blocks on three shelves. A header is the digest of the columns' names, then the rows' names."""
+    """Blocks on three shelves. A header is a digest of the columns, then the rows in full."""
 
     def __init__(self, settings: str) -> None:
         self.sets, self.headers, self.scores = (
@@ -131,11 +131,11 @@ class _Store:
         """Give the request every stored score that it needs."""
         blocks = [
             (key, header[:DIGEST_BYTES], request.numbers(header[DIGEST_BYTES:]))
-            for key, header in self.headers.latest(_BLOCKS_SEARCHED)
+            for key, header in reversed(self.headers.latest(_BLOCKS_SEARCHED))
         ]
         # Blocks of these very queries usually settle it. Oldest first leaves the fewest pieces.
         asked = request.mask(request.queries)
-        for key, set_key, rows in sorted(blocks[::-1], key=lambda block: not asked[block[2]].any()):
+        for key, set_key, rows in sorted(blocks, key=lambda block: not asked[block[2]].any()):
             if not request.pending or (rows < 0).all():
                 continue
             columns = request.numbers(self.sets.get([set_key]).get(set_key, b""))

@@ -9,7 +9,7 @@ import os
 import sqlite3
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
@@ -85,7 +85,7 @@ class Shelf:
 
         return _transact(read)
 
-    def latest(self, count: int) -> Iterable[tuple[bytes, bytes]]:
+    def latest(self, count: int) -> list[tuple[bytes, bytes]]:
         """The `count` entries written last, newest first."""
         query = "SELECT key, value FROM entries WHERE shelf = ? ORDER BY rowid DESC LIMIT ?"
         return _transact(lambda db: db.execute(query, (self.name, count)).fetchall())
