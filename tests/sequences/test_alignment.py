@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from anymargin import Classifier, HierarchicalClassifier
 from anymargin.kernels import Alignment, Trace
 from anymargin.kernels.sequences import blocks, search, traceback
 from anymargin.kernels.sequences.diagonals import best_diagonals
@@ -220,3 +221,16 @@ def test_scores_stay_out_of_a_pickle_and_rebuild(families):
     np.testing.assert_array_equal(
         copy.tile(rows, copy.queries(families, rows, float), float), expected
     )
+
+
+@pytest.mark.parametrize("C", [0.3, 10.0])
+@pytest.mark.parametrize("estimator", [Classifier, HierarchicalClassifier])
+def test_the_sparse_solver_agrees_with_the_dense_one(families, estimator, C):
+    X, kernel = families + families[:3], 2.0 * Alignment() ** 2
+    y = [f"{k // 12}/{k // 4}" for k in range(len(X))]
+    sparse = estimator(kernel=kernel, method="mmr", C=C, tol=1e-8).fit(X, y)
+    held = estimator(kernel="precomputed", method="mmr", C=C, tol=1e-8).fit(kernel(X), y)
+    assert "sparse" in sparse.solution_.solver
+    assert sparse.solution_.objective == pytest.approx(held.solution_.objective, rel=1e-6)
+    expected = held.decision_function(kernel(X))
+    np.testing.assert_allclose(sparse.decision_function(X), expected, atol=1e-6)

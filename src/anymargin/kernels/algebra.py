@@ -48,6 +48,8 @@ class Wrapper(Kernel):
     """A kernel that changes the values of one other, `kernel`."""
 
     kernel: Kernel
+    #: Whether `_change` is all that it does to values, and leaves zeros as they are.
+    _keeps_zeros = False
 
     @property
     def reads(self) -> str:
@@ -76,6 +78,12 @@ class Wrapper(Kernel):
     def diagonal(self, X: Points, index: Array | None) -> Array:
         return self._change(np.array(self.kernel_.diagonal(X, index)))
 
+    def sparse_gram(self, index: Array) -> Matrix | None:
+        gram = self.kernel_.sparse_gram(index) if self._keeps_zeros else None
+        if gram is not None:
+            gram.data = self._change(gram.data)
+        return gram
+
     def _change(self, values: Array) -> Array:
         """Turn the inner kernel's values into ours; may overwrite them."""
         return values
@@ -84,6 +92,8 @@ class Wrapper(Kernel):
 @storable
 class Scaled(Wrapper):
     """`weight * kernel`."""
+
+    _keeps_zeros = True
 
     def __init__(self, kernel: Kernel, weight: float) -> None:
         self.kernel = kernel
@@ -128,6 +138,8 @@ class Shifted(Wrapper):
 @storable
 class Power(Wrapper):
     """`kernel ** degree`, entry by entry."""
+
+    _keeps_zeros = True
 
     def __init__(self, kernel: Kernel, degree: int) -> None:
         self.kernel = kernel

@@ -75,6 +75,10 @@ class Kernel(BaseEstimator, ABC):
         """Explicit feature vectors, if they exist and are no larger than the data, else None."""
         return None
 
+    def sparse_gram(self, index: Array) -> Matrix | None:
+        """A new CSR array of the values among these training samples, if most are zero."""
+        return None
+
     def __call__(self, X: Any, Z: Any = None) -> Array:
         """The Gram matrix of shape (len(X), len(Z)); Z defaults to X."""
         from anymargin.kernels.gram import KernelMatrix

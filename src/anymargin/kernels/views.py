@@ -17,6 +17,8 @@ from anymargin.kernels.base import Kernel
 class On(Wrapper):
     """`kernel.on(columns)`: one view of the samples."""
 
+    _keeps_zeros = True
+
     def __init__(self, kernel: Kernel, columns: Any) -> None:
         self.kernel = kernel
         self.columns = columns

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from anymargin._runtime.points import dense, join_columns, scale_rows
+from anymargin._runtime.memory import spans
+from anymargin._runtime.points import dense, join_columns, row_products, scale_rows
 from anymargin._runtime.storable import storable
 from anymargin._runtime.tiles import Hadamard, TiledMatrix
-from anymargin._runtime.types import Array
+from anymargin._runtime.types import Array, Matrix
 from anymargin.methods.base import Fit, Method, Problem
 from anymargin.solvers.box import BoxResult, BoxSolver
 from anymargin.solvers.linear_box import LinearBoxSolver
 from anymargin.solvers.multipliers import solve_with_multipliers
 from anymargin.solvers.solution import Solution
+from anymargin.solvers.sparse_box import SparseBoxSolver
 
 
 @storable
@@ -86,6 +88,8 @@ def hinge_solution(result: BoxResult, bound: Array, bias: Array | float, solver:
 
 def _solver(problem: Problem, Ky: TiledMatrix, rho: float) -> tuple[Any, str]:
     resources, output, X = problem.resources, problem.output, problem.features
+    if not rho and (sparse := _sparse_matrix(problem)) is not None:
+        return SparseBoxSolver(sparse, resources), "sparse coordinate descent"
     if X is None or output.kind == "objects":
         Q = Hadamard(problem.gram, Ky, rho)
         return BoxSolver(Q, resources, problem.seed, output.clusters(problem.rows)), "working set"
@@ -94,6 +98,24 @@ def _solver(problem: Problem, Ky: TiledMatrix, rho: float) -> tuple[Any, str]:
         X = join_columns([X, np.full((X.shape[0], 1), np.sqrt(rho))])
     read, write = (sp.csr_array(side(problem.rows)) for side in (output.duals, output.targets))
     return LinearBoxSolver(X, resources, problem.seed, read, write), "primal weights"
+
+
+def _sparse_matrix(problem: Problem) -> Matrix | None:
+    """Ky * Kx as a CSR array, if the input kernel and the output vectors are sparse."""
+    output, rows = problem.output, problem.rows
+    if problem.kernel is None or output.kind == "objects":
+        return None
+    if (Q := problem.kernel.sparse_gram(rows)) is None:
+        return None
+    read, write = output.duals(rows), output.targets(rows)
+    if not (sp.issparse(read) and sp.issparse(write)):
+        return None
+    for span in spans(len(rows), 1000):
+        entries = slice(Q.indptr[span.start], Q.indptr[span.stop])
+        own = np.repeat(np.arange(span.start, span.stop), np.diff(Q.indptr)[span])
+        Q.data[entries] *= row_products(read[own], write[Q.indices[entries]])
+    Q.eliminate_zeros()
+    return Q
 
 
 def _refuse_degenerate_bias(problem: Problem) -> None:

@@ -78,5 +78,8 @@ class Alignment(ProteinKernel):
     def diagonal(self, X: Points, index: Array | None) -> Array:
         return np.ones(len(X)) if index is None else self._gram.diagonal()[index]
 
+    def sparse_gram(self, index: Array) -> Matrix | None:
+        return self._gram[index][:, index]
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_gram"}
