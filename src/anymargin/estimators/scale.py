@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from anymargin._runtime.memory import parse_budget
-from anymargin._runtime.partitions import PART_BYTES, ArrayRows, Partitioned, is_dask
+from anymargin._runtime.partitions import ArrayRows, Partitioned, is_dask
 from anymargin._runtime.points import Views, count, take
 from anymargin._runtime.types import Array, Points
 from anymargin.kernels.base import Kernel
@@ -18,7 +18,7 @@ from anymargin.methods.base import Problem
 from anymargin.methods.low_rank.method import LOW_RANK_METHODS
 
 #: With `rank`, an array of more rows is read in parts, and this many set its scale and width.
-SAMPLE_ROWS = 10_000
+SAMPLE_ROWS, SAMPLE_BYTES = 10_000, 4_000_000
 #: The command line turns to low rank above this many rows.
 LOW_RANK_ROWS = 100_000
 #: A fit that is expected to take more seconds than this says so.
@@ -88,7 +88,7 @@ def sample_of(rows: Partitioned, weights: Array) -> tuple[Points, Array]:
 
     The draw depends on the shape of X alone, so it is the same however X is partitioned.
     """
-    size = int(np.clip(PART_BYTES // (8 * rows.shape[1]), 500, SAMPLE_ROWS))
+    size = int(np.clip(SAMPLE_BYTES // (8 * rows.shape[1]), 500, SAMPLE_ROWS))
     counted = np.flatnonzero(weights)
     if len(counted) > size:
         counted = np.sort(np.random.default_rng(0).choice(counted, size, replace=False))

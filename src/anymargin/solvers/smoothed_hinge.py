@@ -28,6 +28,9 @@ Measure = Callable[[Array, float], tuple[Array, Array]]
 #: `curvature(W, width)` is `sum bound_i phi_i phi_i'` over the rows in the rounded corner.
 Curvature = Callable[[Array, float], Array]
 
+# Steps between preconditioners, and the progress, as a share of the rounding, that counts as none.
+_REFRESH, _SETTLED = 30, 0.03
+
 
 def inner(a: Array, b: Array) -> float:
     """The inner product of two matrices in halves."""
@@ -36,12 +39,34 @@ def inner(a: Array, b: Array) -> float:
 
 
 @dataclass(frozen=True)
+class _Dual:
+    """A feasible alpha, known by its sum and by the weights that it gives."""
+
+    total: float
+    pull: Array
+
+    @property
+    def value(self) -> float:
+        return self.total - 0.5 * inner(self.pull, self.pull)
+
+    def mixed(self, other: "_Dual") -> "_Dual":
+        """The best point between the two. Mixing cancels much of the gradients' noise."""
+        rise, move = other.total - self.total, other.pull - self.pull
+        share = np.clip((rise - inner(self.pull, move)) / max(inner(move, move), 1e-100), 0, 1)
+        return _Dual(self.total + float(share) * rise, self.pull + share * move)
+
+
+@dataclass(frozen=True)
 class _Point:
+    """Weights, with the rounded objective's value and gradient.
+
+    `rounding` is the gap that would be left if that gradient were zero.
+    """
+
     W: Array
-    gradient: Array
     rounded: float
-    primal: float
-    dual: float
+    gradient: Array
+    rounding: float
 
 
 class SmoothedHinge:
@@ -52,57 +77,62 @@ class SmoothedHinge:
 
     def __init__(self, shape: tuple[int, int], directions: float, history: int) -> None:
         self.W, self.directions, self.history = np.zeros(shape), directions, history
-        self.width, self.gain = 1.0, np.inf
+        self.width = 1.0
 
     def solve(
         self, measure: Measure, curvature: Curvature, tol: float, max_iter: int, report: Report
     ) -> Solution:
         """Solve in at most `max_iter` steps; the weights are then the first half of `W`."""
         self.measure, self.width = measure, min(1.0, 9 * self.width)
-        best = point = self._at(self.W)
-        dual, status, n_iter = max(point.dual, 0.0), "max_iter", 0
+        self.primal, self.dual = np.inf, _Dual(0.0, np.zeros_like(self.W))
+        point, status, n_iter = self._at(self.W), "max_iter", 0
         pairs: list[tuple[Array, Array, float]] = []
-        factor, age = None, 0
-        while best.primal - dual > tol * best.primal and n_iter < max_iter:
-            share = 1 - dual / best.primal
+        values: list[float] = []  # Of the rounded objective, at this width.
+        while self._gap > tol * self.primal and n_iter < max_iter:
+            share = self._gap / self.primal
             report(share_done(share, 1.0, tol), f"gap {share:.1e}")
-            if factor is None or age >= 30:
+            if len(values) % _REFRESH == 0:
                 matrix = curvature(point.W, self.width) / (self.width * self.directions)
-                factor, age = Cholesky(matrix, 1 + 1e-12 * matrix.trace()), 0
-            direction = _direction(point.gradient, pairs, factor)
-            moved = self._search(point, direction)
-            n_iter, age = n_iter + 1, age + 1
+                factor = Cholesky(matrix, 1 + 1e-12 * matrix.trace())
+            values.append(point.rounded)
+            moved, n_iter = (
+                self._search(point, _direction(point.gradient, pairs, factor)),
+                n_iter + 1,
+            )
+            if moved is None and self.width < 1e-9:
+                status = "stalled"
+                break
             if moved is not None:
                 step, change = moved.W - point.W, moved.gradient - point.gradient
                 if (product := inner(step, change)) > 0:
                     pairs = [*pairs, (step, change, product)][-self.history :]
                 point = moved
-            best, dual = min(best, point, key=lambda p: p.primal), max(dual, point.dual)
-            if moved is None and self.width < 1e-9:
-                status = "stalled"
-                break
-            if moved is None or self._too_round(point, tol):
-                self.width /= 3
-                point, pairs, factor = self._at(point.W), [], None
-        self.W = best.W
-        status = "optimal" if best.primal - dual <= tol * best.primal else status
-        return Solution(best.primal, max(best.primal - dual, 0.0), status, n_iter, "smoothed hinge")
+            # Sharpen the corner once it is what keeps the gap open, and little else is gained.
+            excess = point.rounding / (0.5 * tol * self.primal)
+            settled = values[-4:][0] - point.rounded < _SETTLED * point.rounding and len(values) > 3
+            if moved is None or (excess > 1.3 and settled):
+                self.width /= 3 if moved is None else min(3, np.sqrt(2 * excess))
+                point, pairs, values = self._at(point.W), [], []
+        status = "optimal" if self._gap <= tol * self.primal else status
+        return Solution(self.primal, self._gap, status, n_iter, "smoothed hinge")
 
-    def _too_round(self, point: _Point, tol: float) -> bool:
-        """Whether the rounding alone keeps the gap open, and little else is left to gain."""
-        rounding = point.primal - point.dual - 0.5 * inner(point.gradient, point.gradient)
-        return rounding > 0.7 * tol * point.primal and self.gain < 0.01 * rounding
+    @property
+    def _gap(self) -> float:
+        return max(self.primal - self.dual.value, 0.0)
 
     def _at(self, W: Array) -> _Point:
+        """One pass over the rows, which may improve either bound."""
         sums, pull = self.measure(W, self.width)
-        loss, rounded, alpha = sums.tolist()
+        loss, rounded, total = sums.tolist()
         size = 0.5 * inner(W, W)
-        return _Point(W, W - pull, size + rounded, size + loss, alpha - 0.5 * inner(pull, pull))
+        if size + loss < self.primal:
+            self.W, self.primal = W, size + loss
+        self.dual = self.dual.mixed(_Dual(total, pull))
+        return _Point(W, size + rounded, W - pull, loss - total + inner(W, pull))
 
     def _search(self, point: _Point, direction: Array) -> _Point | None:
         """Backtrack to a lower point; None if rounding errors leave none."""
         slope, length = inner(point.gradient, direction), 1.0
-        self.gain = -slope
         for _ in range(30 if slope < 0 else 0):
             trial = self._at(point.W + length * direction)
             rise = trial.rounded - point.rounded

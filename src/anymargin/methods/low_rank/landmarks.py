@@ -97,7 +97,7 @@ def _by_cholesky(core: Array, floor: float) -> tuple[Array, Array, float]:
 
 
 def _by_eigenvalues(core: Array, floor: float) -> tuple[Array, Array, float]:
-    """For a kernel that may be indefinite: directions no larger than its negative ones are noise."""
+    """For a kernel that may be indefinite. Eigenvalues the size of its negative ones are noise."""
     values, vectors = eigh(core, overwrite_a=True)
     keep = values > min(max(floor * len(values), -values[0]), values[-1] / 2)
     return np.arange(len(values)), vectors[:, keep] / np.sqrt(values[keep]), values[keep][0]
