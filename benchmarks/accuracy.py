@@ -104,15 +104,14 @@ def classes() -> None:
 def paths() -> None:
     rows = []
     for name in ("WIPO-D", "Diatoms", "20 newsgroups", "ImCLEF07A"):
-        ours = tuned_paths(name)
-        others = [
-            result(who, name, lambda p=peer, n=name: p(load(n)))
-            for who, peer in (("hiclass", peers.hiclass), ("svc", peers.svc))
-        ]
-        rows.append(
-            [name, *(f"{100 * r['error']:.1f}" for r in (ours, *others)), f"{ours['ece']:.3f}"]
+        ours, other = (
+            tuned_paths(name),
+            result("hiclass", name, lambda n=name: peers.hiclass(load(n))),
         )
-    table(["Wrong paths %", "anymargin", "HiClass", "flat SVC", "our calibration error"], rows)
+        rows.append(
+            [name, *(f"{100 * r['error']:.1f}" for r in (ours, other)), f"{ours['ece']:.3f}"]
+        )
+    table(["Wrong paths %", "anymargin", "HiClass", "our calibration error"], rows)
 
 
 def sets() -> None:

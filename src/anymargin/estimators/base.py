@@ -182,8 +182,8 @@ class Estimator(BaseEstimator):
             samples, weights = large.sample_of(parts, weights)
         scaler = Scaler(scale, samples, weights, kernel.reads == "pairwise")
         samples = scaler(samples)
-        kernel = defaults.weighted_width(kernel, samples, weights)
-        kernel = self._method(data).input_kernel(kernel, samples).fit(samples)
+        kernel = self._method(data).input_kernel(kernel, samples)
+        kernel = defaults.weighted_width(kernel, samples, weights).fit(samples)
         return Space(scaler, samples if parts is None else parts.scaled(scaler), kernel)
 
     def _method(self, data: Data) -> Method:

@@ -109,7 +109,7 @@ class GroupedSolver(GroupedBase):
                     held = self._cache(np.float64)
             n_iter += 1
             self._round(held, worst, tol)
-            awake &= (self.worst > -2 * worst) | (held.slots >= 0) | (self.violation > 0)
+            awake &= (self.worst > -worst) | (held.slots >= 0) | (self.violation > 0)
             self._scan(np.flatnonzero(awake & (held.slots < 0)), held.values.dtype)
         return self._solution("optimal" if worst <= tol else "max_iter", n_iter, "working set")
 
@@ -145,17 +145,17 @@ class GroupedSolver(GroupedBase):
             self._scan(samples, np.float64)
 
     def _round(self, held: WorkingSet, worst: float, tol: float) -> None:
-        new = held.pick(self.violation, 0.5 * tol, self.rng)
+        new = held.pick(self.violation, max(0.5 * tol, 0.2 * worst), self.rng)
         if len(new):
             members = held.members
             unused = self.pool.totals(self.pool.alpha)[members] == 0
-            idle = unused & (self.worst[members] < -0.05 * worst)
+            idle = unused & (self.worst[members] < 0)
             held.admit(new, idle, self.violation[members] - unused)
             for rows, F in self._predictions(new, held.values.dtype):
                 self.scores[:, held.slots[rows]] = F.T
         members = held.members
         waiting = float(self.violation[held.slots < 0].max(initial=0))
-        target = max(0.7 * tol, 0.3 * waiting, 0.02 * worst)
+        target = max(0.7 * tol, 0.6 * waiting, 0.02 * worst)
         blocks = row_blocks(len(members), 8 * self.width, self.resources.memory // 4)
         for remaining in range(20, -1, -1):
             found = [
@@ -166,7 +166,7 @@ class GroupedSolver(GroupedBase):
             if level <= target or not remaining:
                 return
             self._extend(found, 2 * level)
-            goal = max(0.7 * target, 0.15 * level)
+            goal = max(0.7 * target, 0.3 * level)
             order = self.rng.permutation(np.flatnonzero(np.diff(self.pool.starts)[members]))
             _sweeps(self.pool.arrays(), members, order, held.values, self.scores, goal)
 

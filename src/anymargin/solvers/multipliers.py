@@ -31,7 +31,7 @@ def solve_with_multipliers(
     t : the multipliers. With E the Gram matrix of vectors e_i, the bias is `sum t_i e_i`.
     """
     multipliers, pull = np.zeros(len(linear)), np.zeros(len(linear))
-    inner, total = max(tol, 0.1), 0
+    inner, total, floor, before = max(tol, 0.1), 0, tol, np.inf
     for _ in range(max_iter):
         result = solve(linear - pull, inner)
         total += max(result.n_iter, 1)
@@ -41,5 +41,7 @@ def solve_with_multipliers(
         size = float(np.abs(residual).max()) * max(rho, 1.0)
         if (size <= tol and inner <= tol) or result.status != "optimal":
             return replace(result, n_iter=total), multipliers
-        inner = max(tol, min(inner, 0.1 * size * min(rho, 1.0)))
+        if inner <= floor and size >= before:  # The inner solve is too rough to feel the step.
+            floor = max(floor / 2, 1e-3 * tol)
+        inner, before = max(floor, min(inner, 0.1 * size * min(rho, 1.0))), size
     return replace(result, n_iter=total, status="max_iter"), multipliers
