@@ -11,14 +11,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from anymargin.io import read
-from benchmarks.harness import seconds, table
+from benchmarks.harness import table
 
 FEATURES = 16
 NAMES = [f"x{i}" for i in range(FEATURES)]
@@ -50,13 +48,21 @@ def write(folder: Path, format: str, rows: int) -> Path:
     return path
 
 
+def processor_seconds(path: Path, repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        started = time.process_time()
+        read(path)
+        times.append(time.process_time() - started)
+    return min(times)
+
+
 def scaling(folder: Path) -> None:
-    readers = [(name, name, read) for name in ("csv", "arff", "libsvm", "jsonl", "fasta")]
     rows = []
-    for name, format, function in [*readers, ("`pandas.read_csv`", "csv", pd.read_csv)]:
-        few = seconds(partial(function, write(folder, format, 10_000)))
-        many = seconds(partial(function, write(folder, format, 100_000)), repeats=1)
-        rows.append([name, f"{few:.2f}", f"{many:.2f}", f"{many / few:.1f}"])
+    for format in ("csv", "arff", "libsvm", "jsonl", "fasta"):
+        few = processor_seconds(write(folder, format, 10_000), repeats=3)
+        many = processor_seconds(write(folder, format, 100_000), repeats=1)
+        rows.append([format, f"{few:.2f}", f"{many:.2f}", f"{many / few:.1f}"])
     table(["Reader", "10,000 rows, s", "100,000 rows, s", "Ratio"], rows)
 
 

@@ -18,7 +18,7 @@ T = TypeVar("T")
 TEXT = np.dtypes.StringDType()
 
 # A block holds at most this many rows, and about this many cells or characters.
-BLOCK_ROWS = 20_000
+BLOCK_ROWS = 5_000
 BLOCK_SIZE = 4_000_000
 
 
