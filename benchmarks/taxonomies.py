@@ -101,6 +101,8 @@ def choose(model: Any, data: Split) -> dict[str, Any]:
 def measure(name: str, data: Split) -> dict[str, Any]:
     estimator, fixed = MODELS[name][:2]
     model = estimator(**{"kernel": LINEAR, **fixed})
+    if estimator is HM3 and len(data.hierarchy) > 100:
+        model.set_params(tol=0.5)  # In a large tree, the last digits take most of the time.
     settings = {} if estimator is NearestNeighbor else choose(model.set_params(**data.where), data)
     started = time.process_time()
     model.set_params(n_jobs=1, **settings).fit(data.X, data.y)
@@ -109,7 +111,14 @@ def measure(name: str, data: Split) -> dict[str, Any]:
     names = "zero_one_loss", "symmetric_difference", "micro_precision", "micro_recall", "micro_f1"
     figures = [getattr(metrics, n)(data.y_test, found, **data.where) for n in names]
     status = model.solution_.status if settings else "optimal"
-    return {"figures": figures, "seconds": elapsed, "settings": settings, "status": status}
+    gap = model.solution_.gap / model.solution_.objective if settings else 0
+    return {
+        "figures": figures,
+        "seconds": elapsed,
+        "settings": settings,
+        "status": status,
+        "gap": gap,
+    }
 
 
 def f1_with_root(difference: float, f1: float) -> float:

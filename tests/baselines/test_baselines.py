@@ -4,10 +4,12 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 import anymargin
@@ -50,6 +52,15 @@ def test_node_machines_equal_scikit_learns(baseline, local, oracle, kernel):
         margins[:, node] = own if parent is None else np.minimum(own, margins[:, parent])
     assert np.allclose(model.decision_function(NEW), margins, atol=1e-3)
     assert np.array_equal(indicators(model.predict(NEW)), margins > 0)
+
+
+def test_a_bias_converges_on_nearly_orthogonal_rows():
+    documents = normalize(sp.random_array((300, 2000), density=0.02, format="csr", random_state=0))
+    paths = [f"{k % 3}/{k % 2}" for k in range(300)]
+    assert (
+        FlatSVM(kernel="linear", C=4, max_iter=200).fit(documents, paths).solution_.status
+        == "optimal"
+    )
 
 
 def test_only_children_and_nodes_without_rows():

@@ -1,6 +1,7 @@
 """H-M3: margins between labellings of a tree's edges."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import scipy.sparse as sp
@@ -12,6 +13,7 @@ from anymargin._runtime.types import Array
 from anymargin.baselines.base import Baseline, Labellings
 from anymargin.estimators.training import Data, Space
 from anymargin.methods import Method, Rival
+from anymargin.methods.base import Fit, Problem
 from anymargin.outputs.base import Output, Rivals
 from anymargin.outputs.embedding import Embedding, identity
 from anymargin.outputs.path_labels import PathForm
@@ -56,6 +58,14 @@ class EdgeLabellings(Labellings):
         return generate
 
 
+class _DualRival(Rival):
+    """A sample keeps many labellings, and then a held kernel matrix converges sooner than W."""
+
+    def fitter(self, problem: Problem) -> Callable[[float], Fit]:
+        held = 8 * len(problem.rows) ** 2 < problem.resources.memory / 2
+        return super().fitter(replace(problem, features=None) if held else problem)
+
+
 @storable
 class HM3(Baseline):
     """The hierarchical max-margin Markov network of Rousu et al. (2006), for trees.
@@ -94,7 +104,7 @@ class HM3(Baseline):
 
     def _method(self, data: Data) -> Method:
         one_of(self.loss, "loss", ("symmetric_difference", "subtree"))
-        return Rival(self.loss)
+        return _DualRival(self.loss)
 
     def _output(self, data: Data, geometry: str, space: Callable[[], Space]) -> Output:
         return EdgeLabellings(data.y)
