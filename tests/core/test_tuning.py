@@ -157,3 +157,9 @@ def test_explanations_are_the_largest_contributions():
     assert (found.rows == model.support_[np.argsort(-parts)[:, :3]]).all()
     assert_allclose(found.shares, -np.sort(-parts)[:, :3] / parts.sum(axis=1, keepdims=True))
     assert (found.labels == predicted[:, None]).all()
+
+
+def test_centred_features_do_not_give_held_out_rows_away():
+    A, labels = rng.normal(size=(60, 80)), rng.integers(2, size=60)
+    model = Tuned(Classifier(method="ridge", kernel="linear", scale="variable")).fit(A, labels)
+    assert model.best_score_ < 0.75

@@ -92,6 +92,12 @@ class Partitioned(ABC):
         twin.scale = scale
         return twin
 
+    def for_random_access(self, budget: int) -> "Partitioned":
+        """The same rows in memory, if they are stored otherwise and take a quarter of `budget`."""
+        if isinstance(self, ArrayRows) or self.remote or 32 * len(self) * self.shape[1] > budget:
+            return self
+        return ArrayRows(self._gather(np.arange(len(self))), budget).scaled(self.scale)
+
     def __len__(self) -> int:
         return self.shape[0]
 

@@ -116,7 +116,7 @@ class Estimator(BaseEstimator):
 
     def _store(self, arguments: dict[str, Any]) -> None:
         """Keep the arguments of `__init__`, given its `locals()`."""
-        vars(self).update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
+        self.__dict__.update({k: v for k, v in arguments.items() if k not in ("self", "__class__")})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -152,7 +152,7 @@ class Estimator(BaseEstimator):
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         for stale in ("machine_", "n_features_in_", "feature_names_in_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         y, sample_weight, groups = map(large.loaded, (y, sample_weight, groups))
         y = y if hasattr(y, "__len__") or sp.issparse(y) else np.asarray(y)
         kernel = defaults.named_kernel(self.kernel)

@@ -126,7 +126,7 @@ class SetCalibrator:
 
     def _shared(self, margins: Array) -> Array:
         features = self._features(margins, margins.max(axis=1, keepdims=True), slice(None))
-        return sum(w * feature for w, feature in zip(self.theta, features, strict=True))
+        return np.asarray(sum(w * part for w, part in zip(self.theta, features, strict=True)))
 
     def fit(self, margins: Array, truth: Matrix, weights: Array, links: Matrix) -> None:
         """Maximise the likelihood of each label, then micro-F1 by the threshold."""

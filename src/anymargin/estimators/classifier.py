@@ -1,5 +1,6 @@
 """One class for each sample."""
 
+import numbers
 from collections.abc import Callable
 from typing import Any
 
@@ -80,8 +81,8 @@ class Classifier(ClassifierMixin, DiscreteEstimator):
         except TypeError as error:
             kinds = sorted({type(label).__name__ for label in y})
             raise ValueError(f"y mixes labels of the types {kinds}; use one type.") from error
-        if y.dtype == object and not isinstance(labels[0], str):
-            check_classification_targets(labels)
+        if y.dtype == object and isinstance(labels[0], numbers.Number):
+            check_classification_targets(np.array(labels.tolist()))
         weights = weights * self._class_weights(labels, np.bincount(codes, weights))[codes]
         if not weights.any():
             raise ValueError("class_weight leaves no row with any weight.")

@@ -1,5 +1,6 @@
 """What "auto" means in a plain `fit`, and what the names of kernels and methods stand for."""
 
+import warnings
 from functools import reduce
 from operator import add
 from typing import Any
@@ -68,6 +69,8 @@ def with_width(kernel: Kernel, gamma: Any) -> Kernel:
     open_widths = [name for name, value in widths.items() if is_auto(value)]
     if isinstance(kernel, Polynomial) and kernel.gamma == 1:
         open_widths = ["gamma"]
+    if not widths:
+        warnings.warn(f"gamma={gamma!r} is not used: {kernel!r} has no width.", stacklevel=2)
     if widths and not open_widths and set(widths.values()) != {gamma}:
         raise ValueError(f"gamma={gamma!r} contradicts kernel={kernel!r}. Give only one width.")
     return kernel.set_params(**dict.fromkeys(open_widths, gamma))

@@ -11,12 +11,13 @@ import numpy as np
 from anymargin._runtime.types import Array
 from anymargin.io.hierarchies import SEPARATORS, check_depth
 from anymargin.io.labels import split
-from anymargin.io.numbers import has_leading_zeros, is_number, looks_numeric, parse_number
+from anymargin.io.numbers import has_leading_zeros, is_number, looks_numeric
 from anymargin.io.problems import DataError, listed, shown
 from anymargin.io.rows import Rows, as_text, object_column
 from anymargin.outputs.hierarchy import Hierarchy
 from anymargin.proteins.ec import EC_NUMBER, is_ec_numbers
 from anymargin.tables import MISSING
+from anymargin.tables.numbers import parse_number
 
 TASKS = ("class", "labels", "hierarchy", "regression")
 

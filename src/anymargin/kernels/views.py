@@ -78,7 +78,15 @@ class On(Wrapper):
                 return view
         else:
             view = X.iloc[:, self.positions_] if hasattr(X, "iloc") else X[:, self.positions_]
-        return self.kernel.samples(view, f"The view {self.columns!r} of X")
+        try:
+            return self.kernel.samples(view, f"The view {self.columns!r} of X")
+        except ValueError as error:
+            if "could not convert" not in str(error):
+                raise
+            raise ValueError(
+                f"{self.kernel!r} needs numbers, but the view {self.columns!r} has text ({error}). "
+                "Pass columns='auto' to the estimator to have text and categories encoded."
+            ) from error
 
     def queries(self, X: Points, index: Array | None, dtype: Any) -> Points:
         return super().queries(self._view(X), index, dtype)

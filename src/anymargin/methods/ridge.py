@@ -9,6 +9,7 @@ from anymargin._runtime.memory import require
 from anymargin._runtime.points import dense, row_products, scale_rows
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array
+from anymargin.kernels.radial import Radial
 from anymargin.methods.base import Fit, Method, Problem
 from anymargin.solvers.least_squares import (
     Cholesky,
@@ -43,6 +44,8 @@ class Ridge(Method):
         X = problem.features
         if not _direct(problem) or (X is not None and X.shape[0] > max(X.shape[1], 1000)):
             return None
+        if _centred(problem):
+            return None
         targets = _targets(problem)
         fit, factor = _dual(problem, targets, C)
         held_out = targets - factor.held_out_residuals(fit.coef, groups)
@@ -63,6 +66,19 @@ def _direct(problem: Problem) -> bool:
         problem.features.nnz * problem.output.width  # type: ignore[union-attr]
     )
     return 8 * size**2 <= 0.8 * problem.resources.memory and not iterate
+
+
+def _centred(problem: Problem) -> bool:
+    """Whether the features sum to zero. The other rows then give a held-out one away."""
+    rows = np.arange(len(problem.rows))
+    if problem.features is not None:
+        total = float(np.sum((problem.weights @ problem.features) ** 2))
+    elif isinstance(problem.kernel, Radial):
+        return False
+    else:
+        sums = problem.gram.combine(rows, problem.weights, rows, threads=problem.resources.threads)
+        total = float(problem.weights @ sums)
+    return total < 0.1 * float(problem.weights**2 @ problem.gram.diagonal())
 
 
 def _ridge(problem: Problem, C: float) -> Array:

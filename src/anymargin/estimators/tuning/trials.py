@@ -169,6 +169,7 @@ class Trials:
             if fit is not None and fit.held_out is not None:
                 self._record(trial, problem, fit.held_out, np.arange(len(self.rows)))
                 return
+            trial.leave_one_out = False
         fitters: dict[int, Callable[[float], Fit]] = self._remember(
             "fitters", _without(trial.point, "C"), dict
         )

@@ -153,6 +153,7 @@ class Tuned(MetaEstimatorMixin, BaseEstimator):
             sample = rows[assign_folds(output.strata()[rows], parts, rng, groups) == 0]
             if few := self._folds(output, data, sample, raw):
                 small = self._trials(axes, sample, few, log, raw)
+        best: Trial | None
         try:
             best = search(small, full)
         except OutOfTime:
@@ -203,7 +204,7 @@ class Tuned(MetaEstimatorMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The best estimator's `score`."""
         check_is_fitted(self)
-        return self.best_estimator_.score(X, y, sample_weight)  # type: ignore[attr-defined]
+        return self.best_estimator_.score(X, y, sample_weight)
 
 
 def _reporter(report: Report, budget: float) -> Callable[[int], None]:
