@@ -6,13 +6,15 @@ from benchmarks.proteins import accuracy, background, published, speed
 
 PARTS = {
     "settings": accuracy.settings,
-    "remote": lambda: accuracy.remote("none", "bio"),
+    "remote": lambda: accuracy.remote("bio"),
+    "bare": lambda: accuracy.remote("none"),
     "plm": lambda: accuracy.remote("bio plm"),
     "dense": accuracy.dense,
     "background": background.run,
     "published": published.run,
     "spectrum": speed.spectrum,
     "commands": speed.commands,
+    "quarter": lambda: speed.large(4),
     "large": speed.large,
 }
 

@@ -27,7 +27,7 @@ def marks(answers, labels, blast):
     return {
         **{f"L{depth}": 100 * right(answers, labels, depth).mean() for depth in (1, 2, 3, 4)},
         "F1": 100 * micro_f1(answers, labels),
-        "L4 less BLASTp's": f"{gain.mean():+.1f} ± {1.96 * gain.std() / len(gain) ** 0.5:.1f}",
+        "L4 less BLASTp's": f"{gain.mean():+.2f} ± {1.96 * gain.std() / len(gain) ** 0.5:.1f}",
     }
 
 
@@ -98,7 +98,7 @@ def settings():
     rows.append(row("alignment**4 * esm", aligned**4 * embedded**10))
     grams = {"all": embedded, "homologues": ESM(gamma=1, whiten="homologues")(train.sequences)}
     for (c, p, gamma), whiten in itertools.product(
-        [(0.02, 6, 6), (0.01, 8, 10), (0.02, 10, 11)], grams
+        [(0.02, 6, 6), (0.015, 8, 10), (0.02, 10, 11)], grams
     ):
         name = f"(alignment + {c})**{p} * esm(gamma={gamma}, whiten={whiten})"
         rows.append(row(name, (aligned + c) ** p * grams[whiten] ** gamma))

@@ -1,5 +1,6 @@
 """The shape of Szedmak and Hussain's experiment, on our data and with our trace kernel."""
 
+import time
 import warnings
 
 from anymargin import HierarchicalClassifier
@@ -20,30 +21,33 @@ MODELS = {
 def compare(known, new, y, truth):
     """Each method's 0/1 loss and micro-label F1. A row of zeros gets no answer from any."""
     answers = {"Nearest neighbour": [y[row] for row in new.argmax(axis=1)]}
+    seconds = {}
     for name, (kernel, C) in MODELS.items():
         model = HierarchicalClassifier(
             separator=".", kernel=kernel, method="mmr", C=C, depth_weight=10
         )
-        answers[name] = model.fit(known, y).predict(new)
+        start = time.process_time()
+        model.fit(known, y)
+        seconds[name] = time.process_time() - start
+        answers[name] = model.predict(new)
     cells = {}
     for name, found in answers.items():
         found = [a if seen else None for a, seen in zip(found, new.any(axis=1), strict=True)]
         loss = 100 - 100 * right(found, truth, 4).mean()
         cells[name] = f"{loss:.1f} / {100 * micro_f1(found, truth):.1f}"
-    return cells
+    return cells | {"Fit, CPU s": f"{seconds['MMR linear']:.1f}, {seconds['MMR degree 51']:.1f}"}
 
 
 def run():
     warnings.filterwarnings("ignore", ".*zero length")
     others = {"trace + spectrum": Spectrum(4).normalized(), "trace + gappy": Gappy().normalized()}
-    rows = []
     for name in ("dense", "scop40"):
         train, test = load(f"{name}_train"), load(f"{name}_test")
         y = [labels[0] for labels in train.labels]
         sides = [(train.sequences,), (test.sequences, train.sequences)]
         trace = [Trace()(*side) for side in sides]
-        rows.append({"Set": name, "Kernel": "trace", **compare(*trace, y, test.labels)})
+        rows = [{"Set": name, "Kernel": "trace", **compare(*trace, y, test.labels)}]
         for title, kernel in others.items():
             mean = [(part + kernel(*side)) / 2 for part, side in zip(trace, sides, strict=True)]
             rows.append({"Set": name, "Kernel": title, **compare(*mean, y, test.labels)})
-    show("0/1 loss / micro-label F1 (%)", rows)
+        show("0/1 loss / micro-label F1 (%)", rows)

@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.feature_extraction.text import CountVectorizer
 
 from anymargin.kernels import Spectrum
-from benchmarks.proteins.data import REMOTE_TESTS, load, right, show, source, write_fasta
+from benchmarks.proteins.data import REMOTE_TESTS, load, show, source, write_fasta
 from benchmarks.proteins.peers import blast_command
 
 ANYMARGIN = [sys.executable, "-c", "from anymargin.cli import main; main()"]
@@ -63,10 +63,10 @@ def measure(name, command, folder):
 
 def fit_and_predict(train, sequences, folder):
     queries, model = write_fasta(folder / "queries.fasta", sequences), folder / "ec.amm"
-    fit = [*ANYMARGIN, "fit", source(train), "--target", "EC number", "-o", model]
+    fit = [*ANYMARGIN, "fit", train, "--target", "EC number", "-o", model]
     predict = [*ANYMARGIN, "predict", model, queries, *OPTIONS, "-o", folder / "calls.csv"]
     return [
-        measure(f"fit {train}", fit, folder),
+        measure(f"fit {train.name}", fit, folder),
         measure(f"predict {len(sequences):,} proteins", predict, folder),
     ]
 
@@ -74,19 +74,17 @@ def fit_and_predict(train, sequences, folder):
 def commands():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        rows = fit_and_predict("remote_train", load("remote_test").sequences[:500], folder)
+        rows = fit_and_predict(source("remote_train"), load("remote_test").sequences[:500], folder)
         blast = blast_command(folder / "queries.fasta", "remote_train", folder / "hits.tsv")
         show("Commands", [*rows, measure("blastp, two threads, the same proteins", blast, folder)])
 
 
-def large():
-    """The queries are as mixed as a genome's: the four enzyme test sets, then non-enzymes."""
-    queries = load(*REMOTE_TESTS, "non_enzymes_test").sequences[:4500]
+def large(every=1):
+    """Every n-th row of the large set, and of queries as mixed as a genome's."""
+    queries = load(*REMOTE_TESTS, "non_enzymes_test").sequences[:4500:every]
     with tempfile.TemporaryDirectory() as name:
-        show("Commands", fit_and_predict("swissprot_large", queries, Path(name)))
-        labels = load(*REMOTE_TESTS).labels
-        calls = pd.read_csv(Path(name, "calls.csv"), dtype=str, keep_default_na=False)["prediction"]
-    calls = calls[: len(labels)]
-    called = (calls != "").to_numpy()
-    row = {"Called": 100 * called.mean(), "Calls right": 100 * right(calls, labels)[called].mean()}
-    show("Its calls on the enzymes (%)", [row])
+        train = Path(name, "swissprot.tsv")
+        pd.read_csv(source("swissprot_large"), sep="\t")[::every].to_csv(
+            train, sep="\t", index=False
+        )
+        show(f"Commands on 1/{every} of the rows", fit_and_predict(train, queries, Path(name)))

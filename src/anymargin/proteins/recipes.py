@@ -75,7 +75,7 @@ def _for_proteins(sequences: list[str]) -> Recipe:
     residues = sum(map(len, sequences))
     obstacle = _language_model_obstacle(residues)
     if _has("bio") and obstacle is None:
-        return _voting(f"({alignment} + 0.02)**10 * esm(gamma=11, whiten=homologues)", [])
+        return _voting(f"({alignment} + 0.015)**8 * esm(gamma=10, whiten=homologues)", [])
     if _has("bio"):
         return _voting(f"{alignment}**6", [obstacle])
     # Gapped 6-mers find more than 5-mers do, and take three times the memory.
