@@ -1,6 +1,6 @@
 """Time and peak memory on generated data that outgrows the Gram matrix, and then a worker.
 
-    python -m benchmarks.scale [exact] [rows] [nystroem] [dask]
+    python -m benchmarks.scale [exact] [rows] [nystroem] [dask] [--fraction F]
 
 Each fit runs in a fresh process, after a small one that loads the compiled code. Peak memory is
 that process's largest resident size, X and the interpreter included.
@@ -20,9 +20,10 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.harness import RESULTS
+
 FEATURES, BLOBS, CLASSES, BLOCK = 50, 20, 5, 50_000
 GAMMA, C, TOL = 0.02, 1.0, 1e-3
-RESULTS = Path(__file__).parent / "results" / "scale.json"
 
 
 def block(number, rows=BLOCK):
@@ -86,14 +87,14 @@ def measure(make, rows):
     return found
 
 
-def growth(make, few, many):
-    small, large = measure(make, few), measure(make, many)
+def growth(make, rows):
+    small, large = measure(make, rows // 10), measure(make, rows)
     return {"small": small, "large": large, "time ratio": large["seconds"] / small["seconds"]}
 
 
-def exact():
+def exact(fraction):
     """Exact mmr within 1 GB, as the rows grow tenfold."""
-    found = growth(partial(ours, method="mmr", max_memory="1GB"), 10_000, 100_000)
+    found = growth(partial(ours, method="mmr", max_memory="1GB"), int(100_000 * fraction))
     X, y = generate(10_000)
     model, new = ours(method="mmr").fit(X, y), generate(100_000)[0]
     model.predict(new[:5000])
@@ -103,15 +104,15 @@ def exact():
     return {**found, "entries a second in predict": rate}
 
 
-def rows():
+def rows(fraction):
     """Low-rank ridge as the rows grow tenfold."""
-    return growth(partial(ours, method="ridge", rank=2000), 100_000, 1_000_000)
+    return growth(partial(ours, method="ridge", rank=2000), int(1_000_000 * fraction))
 
 
-def against_nystroem():
+def against_nystroem(fraction):
     """Low-rank ridge against scikit-learn's pipeline for the same model."""
-    mine = measure(partial(ours, method="ridge", rank=2000), 200_000)
-    peer = measure(partial(nystroem, 2000), 200_000)
+    mine = measure(partial(ours, method="ridge", rank=2000), int(200_000 * fraction))
+    peer = measure(partial(nystroem, 2000), int(200_000 * fraction))
     return {
         "anymargin": mine,
         "scikit-learn": peer,
@@ -137,12 +138,13 @@ def _read(path, number, fuse):
     return np.fromfile(path, count=BLOCK * FEATURES, offset=offset).reshape(BLOCK, FEATURES)
 
 
-def on_dask(parts=32, limit=600_000_000):
+def on_dask(fraction, limit=600_000_000):
     """Two workers that could neither hold X, against one machine; then with a worker lost."""
     import dask
     import dask.array as da
     from distributed import Client, LocalCluster
 
+    parts = max(2, round(32 * fraction))
     found = {"X GB": 8 * parts * BLOCK * FEATURES / 1e9, "worker limit GB": limit / 1e9}
     workers = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": limit}
     with (
@@ -183,18 +185,19 @@ CASES = {"exact": exact, "rows": rows, "nystroem": against_nystroem, "dask": on_
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
-    names = parser.parse_args().cases or list(CASES)
+    parser.add_argument("--fraction", type=float, default=1.0, help="of the usual rows")
+    arguments = parser.parse_args()
+    names = arguments.cases or list(CASES)
     if unknown := set(names) - set(CASES):
         parser.error(f"unknown case {unknown.pop()!r}")
-    RESULTS.parent.mkdir(exist_ok=True)
+    RESULTS.mkdir(exist_ok=True)
     for name in names:
         print(f"{name}: {CASES[name].__doc__}", flush=True)
-        found = CASES[name]()
+        found = CASES[name](arguments.fraction)
         for label, value in found.items():
             if not isinstance(value, dict):
                 print(f"  {label}: {value:.3g}", flush=True)
-        kept = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
-        RESULTS.write_text(json.dumps({**kept, name: found}, indent=1))
+        (RESULTS / f"scale-{name}.json").write_text(json.dumps(found, indent=1))
 
 
 if __name__ == "__main__":

@@ -16,9 +16,6 @@ da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
 distributed = pytest.importorskip("distributed")
 
-# One cluster serves the whole file, so it stays in one process under `--dist loadgroup`.
-pytestmark = pytest.mark.xdist_group("dask")
-
 
 @pytest.fixture(scope="module")
 def cluster():
@@ -39,7 +36,7 @@ def client(cluster):
 def test_the_optimum_is_the_local_one(client, blobs, method):
     X, y = blobs(3000)
     weights = np.random.default_rng(0).integers(0, 3, len(y))
-    local = Classifier(method=method, rank=20, C=0.05, scale="variable").fit(X, y, weights)
+    local = Classifier(method=method, rank=20, C=0.01, scale="variable").fit(X, y, weights)
     rows = da.from_array(X, chunks=((1000, 0, 1999, 1), 4))
     model = clone(local).fit(rows, da.from_array(y, chunks=700), da.from_array(weights))
     np.testing.assert_array_equal(model.support_, local.support_)
@@ -158,13 +155,13 @@ def test_losing_a_worker_changes_nothing(client, blobs, tmp_path):
     def fatal(block):
         with reads.open("a") as log:
             log.write(".")
-        if reads.stat().st_size > 20 and block[0, 0] == X[0, 0] and not died.exists():
+        if reads.stat().st_size > 12 and block[0, 0] == X[0, 0] and not died.exists():
             died.touch()
             os._exit(1)  # The worker ends its own process, some rounds into the solve.
         return block
 
     rows = da.from_array(X, chunks=(1000, 6))
-    calm = Classifier(method="mmr", rank=15, C=0.05).fit(rows, y)
+    calm = Classifier(method="mmr", rank=15, C=0.01).fit(rows, y)
     shaken = clone(calm).fit(rows.map_blocks(fatal, meta=X[:0]), y)
     assert died.exists()
     assert shaken.solution_ == calm.solution_

@@ -106,7 +106,7 @@ def test_full_rank_is_the_exact_fit(blobs, kind, method):
 def test_passes_reach_the_optimum_of_the_dual_solver(blobs, kind):
     X, y = blobs(400)
     estimator, y = task(kind, y)
-    held = estimator.set_params(method="mmr", rank=20, tol=1e-5).fit(X, y)
+    held = estimator.set_params(method="mmr", rank=20, C=0.1, tol=1e-5).fit(X, y)
     passed = clone(held).set_params(max_memory="100kB", tol=1e-3).fit(X, y)
     assert passed.solution_.solver == "smoothed hinge" != held.solution_.solver
     assert passed.solution_.objective == pytest.approx(held.solution_.objective, rel=1e-3)

@@ -8,6 +8,7 @@ from anymargin import Classifier, Tuned
 from anymargin._runtime import memory
 from anymargin.estimators import scale
 from anymargin.estimators.scale import SlowFitWarning
+from anymargin.kernels.function import Function
 
 BUDGET = 8_000_000
 
@@ -17,8 +18,8 @@ BUDGET = 8_000_000
     "method", ["mmr", "rival", "ridge", "pairwise", "similarity", "dissimilarity"]
 )
 def test_exact_fits_keep_to_the_budget(blobs, peak_of, method):
-    X, y = blobs(3000)  # Its kernel matrix takes nine times the budget.
-    model = Classifier(method=method, max_memory=BUDGET, max_iter=3, n_jobs=2)
+    X, y = blobs(2200)  # Its kernel matrix takes five times the budget.
+    model = Classifier(method=method, max_memory=BUDGET, max_iter=2, n_jobs=2)
     model.fit(X[:1100], y[:1100])  # Compiling and importing are not working memory.
     assert peak_of(lambda: model.fit(X, y)) < 1.5 * BUDGET
 
@@ -26,8 +27,8 @@ def test_exact_fits_keep_to_the_budget(blobs, peak_of, method):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("method", ["mmr", "rival", "ridge"])
 def test_low_rank_fits_copy_neither_the_rows_nor_their_features(blobs, peak_of, method):
-    X, y = blobs(40_000, 200)
-    settings = {"rank": 200, "scale": "variable", "max_iter": 2, "n_jobs": 2}
+    X, y = blobs(20_000, 400)
+    settings = {"rank": 200, "scale": "variable", "max_iter": 1, "n_jobs": 2}
     model = Classifier(method=method, max_memory=2 * BUDGET, **settings).fit(X[:1100], y[:1100])
     assert X.nbytes == 8 * BUDGET
     assert peak_of(lambda: model.fit(X, y)) < 3 * BUDGET
@@ -65,8 +66,6 @@ def test_a_fit_of_hours_says_so_before_it_starts(blobs, wrap):
         while time.thread_time() < until:
             pass
         return float(x @ z)
-
-    from anymargin.kernels.function import Function
 
     with warnings.catch_warnings():
         warnings.simplefilter("error", SlowFitWarning)

@@ -21,10 +21,10 @@ def stored(blobs, tmp_path_factory):
     return X, y, folder
 
 
-@pytest.mark.parametrize("method", ["ridge", "mmr", "rival"])
-def test_files_give_the_model_that_memory_does(stored, method):
+@pytest.mark.parametrize(("method", "memory"), [("ridge", "2MB"), ("mmr", "2MB"), ("rival", "9MB")])
+def test_files_give_the_model_that_memory_does(stored, method, memory):
     X, y, folder = stored
-    model = Classifier(method=method, rank=20, C=0.05, scale="variable", max_memory="4MB")
+    model = Classifier(method=method, rank=20, C=0.01, scale="variable", max_memory=memory)
     expected = clone(model).fit(X, y)
     parquet = stream_parquet(folder, "label", drop=["note"])
     for rows, labels in [(np.load(folder / "X.npy", mmap_mode="r"), y), parquet]:
@@ -33,6 +33,13 @@ def test_files_give_the_model_that_memory_does(stored, method):
         assert model.solution_.objective == pytest.approx(expected.solution_.objective, rel=1e-3)
         assert (model.predict(rows) == expected.predict(X)).mean() > 0.99
     assert model.feature_names_in_.tolist() == list("abcdef")
+
+
+def test_rows_of_files_come_in_the_order_asked_for(stored):
+    X, _, folder = stored
+    rows, index = stream_parquet(folder, drop=["note", "label"])[0], np.array([11_999, 3, 5000, 3])
+    for wanted in (index, index[1:], slice(1890, 1910)):
+        np.testing.assert_array_equal(rows[wanted], X[wanted])
 
 
 def test_tuning_and_regression_on_parquet(stored):

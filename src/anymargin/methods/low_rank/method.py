@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from anymargin._runtime.checks import whole
 from anymargin._runtime.memory import describe
+from anymargin._runtime.partitions import Partitioned
 from anymargin._runtime.points import take
 from anymargin._runtime.types import Array
 from anymargin.kernels.gram import KernelMatrix
@@ -43,11 +44,14 @@ class LowRank(Method):
                 f"rank={rank} has no meaning for method={method.name!r}. Use method='ridge', "
                 "'mmr' or 'rival', or leave rank=None."
             )
-        vars(self).update(
+        self.__dict__.update(
             name=method.name, geometry=method.geometry, default_tol=method.default_tol
         )
 
     def fitter(self, problem: Problem) -> Callable[[float], Fit]:
+        if self.name != "ridge" and isinstance(problem.samples, Partitioned):
+            rows = problem.samples.for_random_access(problem.resources.memory)
+            problem = replace(problem, samples=rows)
         landmarks = Landmarks(problem, self.rank)
         solve, positions = self._solver(landmarks), landmarks.positions
         size = len(positions)
