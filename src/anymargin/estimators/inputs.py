@@ -13,6 +13,7 @@ from anymargin._runtime.points import Views, row_products, scale_rows
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Matrix, Points
 from anymargin.kernels.base import Kernel
+from anymargin.kernels.normalizations import warn_of_zero_rows
 from anymargin.tables import TableEncoder
 from anymargin.tables.inference import warn_of_identifiers
 from anymargin.tables.numbers import read_number
@@ -142,6 +143,7 @@ class Scaler:
     def _scaled(self, X: Matrix) -> Matrix:
         if self.mode == "item":
             lengths = np.sqrt(row_products(X, X))
+            warn_of_zero_rows(lengths)
             return scale_rows(X, 1 / np.where(lengths > 0, lengths, 1))
         if self.mean is not None:
             return (X - self.mean) / self.spread

@@ -19,6 +19,17 @@ from anymargin.kernels.vector import Linear, Polynomial
 from anymargin.kernels.views import On
 
 
+def warn_of_zero_rows(lengths: Array) -> None:
+    """Say that rows without a length are left as they are."""
+    zero = np.flatnonzero(lengths == 0)
+    if zero.size:
+        warnings.warn(
+            f"Rows of zero length cannot be normalised, and stay zero: {zero.size} of them, from "
+            f"row {zero[0]}.",
+            stacklevel=3,
+        )
+
+
 class _ByLength(Wrapper):
     """Pairs each prepared sample with its squared length. The inner kernel works in float64."""
 
@@ -63,13 +74,7 @@ class _Rescaling(_ByLength):
 
     def _squares(self, X: Points, index: Array | None) -> Array:
         squares = super()._squares(X, index)
-        zero = np.flatnonzero(squares == 0)
-        if zero.size:
-            warnings.warn(
-                f"{zero.size} row(s) have zero length (the first is row {zero[0]}) and cannot be "
-                "normalised. They stay zero, similar to nothing.",
-                stacklevel=2,
-            )
+        warn_of_zero_rows(squares)
         return squares
 
     def _factors(self, squares: Array) -> Array:

@@ -77,6 +77,7 @@ class BoxSolver:
             for values in (linear, lower, upper, 0.0 if ridge is None else ridge)
         )
         held = self._cache(tile_precision(self.Q, tol))
+        max_iter *= max(1, self.size // (10 * held.capacity))  # A round sees few of many rows.
         everything = np.arange(self.size)
         point = np.clip(self.alpha if start is None else start, self.lower, self.upper)
         self._move(everything, point, everything, held.values.dtype)

@@ -93,12 +93,15 @@ class Trials:
         trial, started = self._trial(point, by_folds), time.monotonic()
         key: Any = tuple(point.items())
         try:
-            trial.params = self.axes.params(point)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Rows of zero length")  # The final fit says it.
+                trial.params = self.axes.params(point)
             key = self.axes.identity(point, trial.params), trial.leave_one_out
             if key in self.done and (rival is not None or self.done[key].status != "dropped"):
                 return self.done[key]
             with warnings.catch_warnings(), blas_for(self.resources.threads, len(self.rows)):
                 warnings.simplefilter("ignore", ConvergenceWarning)
+                warnings.filterwarnings("ignore", "Rows of zero length")
                 self._run(trial, rival)
             if not np.isfinite(trial.scores[-1]):
                 raise ValueError(f"its score is {trial.scores[-1]}")
