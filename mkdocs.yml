@@ -51,6 +51,13 @@ nav:
       - file-formats.md
       - model-file.md
   - Benchmarks:
+      - benchmarks/accuracy.md
+      - benchmarks/speed.md
+      - benchmarks/published.md
+      - benchmarks/proteins.md
+      - benchmarks/program.md
+      - benchmarks/scale.md
+      - benchmarks/files.md
       - data.md
   - Reference:
       - mathematics.md
