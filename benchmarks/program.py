@@ -8,6 +8,7 @@ The time is the median of five runs from the matrix in memory to the weights, on
 
 import sys
 import warnings
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,7 +23,7 @@ ACCURACY = 1e-4
 TOLERANCES = [float(f"{k}e-{p}") for p in range(1, 9) for k in (5, 2, 1)]
 #: The lasso's C, as multiples of the largest C at which all weights are zero.
 LASSO_MULTIPLES = (20, 100)
-CVXPY_ROWS = 2000
+CVXPY_ROWS = 1500
 
 
 def newsgroups():
@@ -104,15 +105,17 @@ def loosest(objective, solvers):
 
 def race(title, objective, solvers, timed):
     optimum, tolerances = stored(f"program/{title}", lambda: loosest(objective, solvers))
-    rows = []
-    for name, solve in solvers.items() if timed else ():
-        tol = tolerances[name]
-        error = objective(solve(tol)) / optimum - 1  # This run also compiles.
-        rows.append([name, tol, f"{error:.1e}", seconds(lambda: solve(tol), 5)])  # noqa: B023
-    if rows:
-        fastest = min(row[-1] for row in rows[1:])
-        rows = [[*row[:-1], f"{row[-1]:.3f}", f"{row[-1] / fastest:.2f}"] for row in rows]
-        table([title, "Tolerance", "Objective error", "Seconds", "Ratio to the fastest peer"], rows)
+    if not timed:
+        return
+    jobs = {name: partial(solve, tolerances[name]) for name, solve in solvers.items()}
+    errors = {name: objective(job()) / optimum - 1 for name, job in jobs.items()}  # And compile.
+    # The solvers take turns, so that a slow spell of the machine falls on all of them.
+    times = np.median([[seconds(job, 1) for job in jobs.values()] for _ in range(5)], axis=0)
+    rows = [
+        [name, tolerances[name], f"{errors[name]:.1e}", f"{t:.3f}", f"{t / times[1:].min():.2f}"]
+        for name, t in zip(jobs, times, strict=True)
+    ]
+    table([title, "Tolerance", "Objective error", "Seconds", "Ratio to the fastest peer"], rows)
 
 
 def against_cvxpy(X, y):

@@ -120,6 +120,15 @@ def test_a_small_C_gives_the_parzen_classifier():
     np.testing.assert_array_equal(model.predict(X_NEW), votes.argmax(axis=1))
 
 
+def test_row_weights_do_not_widen_the_vote():
+    plain, weighted = (
+        Classifier(method="dissimilarity").fit(X, y, weights).kernel_.gamma_
+        for weights in (None, 1 + np.arange(60) % 2)
+    )
+    assert weighted == pytest.approx(plain, rel=0.2)
+    assert plain == pytest.approx(16 / X.var(axis=0).sum())
+
+
 def test_the_published_form_is_the_literal_one_and_is_worse_than_chance():
     options = {"kernel": Distance("precomputed"), "C": 1e-3}
     literal = Classifier(method=Dissimilarity(form="published"), **options).fit(D, y)

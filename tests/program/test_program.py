@@ -159,7 +159,8 @@ def test_clarabel_finishes_what_dual_ascent_finds_hard():
 def test_a_path_equals_cold_solves_and_a_warm_start_saves_work(regularizer, loss):
     case = Case(regularizer, loss, "none", (50, 30), weighted=True)
     Cs = [0.03, 0.1, 0.3]
-    for case.C, warm in zip(Cs, case.program().path(Cs), strict=True):
+    for C, warm in zip(Cs, case.program().path(Cs), strict=True):
+        case.C = C
         cold = case.program().solve()
         assert warm.objective == pytest.approx(cold.objective, rel=2e-7)
     assert case.program().solve(1e-6, start=warm).n_iter <= 1 < cold.n_iter

@@ -1,11 +1,9 @@
 """Learning from distances between inputs and between outputs."""
 
 from collections.abc import Callable
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from anymargin._runtime.checks import as_matrix, one_of
 from anymargin._runtime.memory import require
@@ -18,9 +16,11 @@ from anymargin.kernels.base import Kernel
 from anymargin.kernels.precomputed import Precomputed, check_square
 from anymargin.kernels.radial import Distance, Gaussian, Radial
 from anymargin.methods.base import Fit, Method, Problem
-from anymargin.methods.payoff import hinge_path, refuse_distances
+from anymargin.methods.payoff import hinge_path, narrowed, refuse_distances
 from anymargin.outputs.objects import kernel_samples
 
+# The program favours the samples that are least similar to those of other outputs. Under a wide
+# kernel those are a few outliers, and they would cast all the votes.
 _NARROWING = 16
 
 
@@ -39,9 +39,9 @@ class Dissimilarity(Method):
     ----------
     output_metric : None, str, callable or square matrix
         d, which is scaled to a largest value of 1. None is the squared distance between the
-        outputs' embeddings: 0/1 for classes, and Hamming's for label sets. Otherwise it is a metric's name, a function of two
-        outputs, or a matrix in the order of `classes_` or indexed by integer outputs; and the
-        candidates are the training outputs.
+        outputs' embeddings: 0/1 for classes, and Hamming's for label sets. Otherwise it is a
+        metric's name, a function of two outputs, or a matrix in the order of `classes_` or indexed
+        by integer outputs; and the candidates are the training outputs.
     form : {"repaired", "published"}
         "published" puts the input distance itself in the place of s, as Szedmak and Hussain do.
         That predicts the output of the *farthest* samples, and is kept only for reference.
@@ -67,7 +67,7 @@ class Dissimilarity(Method):
         if isinstance(kernel, Precomputed):
             check_square(samples, "similarity matrix for method='dissimilarity'")
             refuse_distances(samples, self.name)
-        return _narrowed(kernel, samples)
+        return narrowed(kernel, samples, _NARROWING)
 
     def fitter(self, problem: Problem) -> Callable[[float], Fit]:
         output, rows = problem.output, problem.rows
@@ -90,21 +90,6 @@ class Dissimilarity(Method):
             return Fit(scale_rows(votes, result.dual), result.dual, result.summary(), head=head)
 
         return fit
-
-
-def _narrowed(kernel: Kernel, samples: Points) -> Kernel:
-    """The kernel with its automatic widths narrowed.
-
-    The program favours the samples that are least similar to other outputs' samples. Under a wide
-    kernel those are a few outliers, and they would cast all the votes.
-    """
-    params = kernel.get_params()
-    names = [name for name in params if name.endswith("gamma") and isinstance(params[name], str)]
-    if not names:
-        return kernel
-    fitted = clone(kernel).fit(samples)
-    found = {name: attrgetter(name.replace("__", "_.") + "_")(fitted) for name in names}
-    return clone(kernel).set_params(**{name: _NARROWING * found[name] for name in names})
 
 
 class _SquaredDistances(TiledMatrix):

@@ -1,12 +1,15 @@
-"""The program that the similarity and dissimilarity methods share."""
+"""What the similarity and dissimilarity methods share: their program and their inputs."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
+from sklearn.base import clone
 
 from anymargin._runtime.points import dense
 from anymargin._runtime.tiles import Hadamard, TiledMatrix
-from anymargin._runtime.types import Array, Matrix
+from anymargin._runtime.types import Array, Matrix, Points
+from anymargin.kernels.base import Kernel
 from anymargin.methods.base import Problem
 from anymargin.program import Hinge, KernelProduct, Program, Result
 from anymargin.program.program import solve_quietly
@@ -55,6 +58,17 @@ def hinge_path(
         return last
 
     return solve
+
+
+def narrowed(kernel: Kernel, samples: Points, factor: float) -> Kernel:
+    """The kernel with each gamma that is "auto" set to `factor` times its usual value."""
+    params = kernel.get_params()
+    names = [name for name in params if name.endswith("gamma") and isinstance(params[name], str)]
+    if not names:
+        return kernel
+    fitted = clone(kernel).fit(samples)
+    found = {name: attrgetter(name.replace("__", "_.") + "_")(fitted) for name in names}
+    return clone(kernel).set_params(**{name: factor * found[name] for name in names})
 
 
 def refuse_distances(X: Matrix, method: str) -> None:

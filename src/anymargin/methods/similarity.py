@@ -14,7 +14,10 @@ from anymargin.kernels.algebra import Wrapper
 from anymargin.kernels.base import Kernel
 from anymargin.kernels.precomputed import Precomputed
 from anymargin.methods.base import Fit, Method, Problem
-from anymargin.methods.payoff import hinge_path, refuse_distances
+from anymargin.methods.payoff import hinge_path, narrowed, refuse_distances
+
+# The weights are themselves sums of similarities, so the kernel smooths the outputs twice.
+_NARROWING = 4
 
 
 @storable
@@ -23,13 +26,13 @@ class Similarity(Method):
 
         minimise R(w) + C sum_i max(0, 1 - sum_j w_j <psi(y_i), psi(y_j)> s(x_i, x_j))
 
-    This is convex even where s is indefinite or asymmetric. `dual_coef_` holds w, one value for
-    each of `support_`.
+    This is convex even where s is indefinite or asymmetric. A `gamma` of "auto" is 4 times the
+    kernel's usual one. `dual_coef_` holds w, one value for each of `support_`.
 
     Parameters
     ----------
     form : {"qp", "lp"}
-        "qp" has `R = 0.5 sum w^2`. "lp" has `R = sum w` with `w >= 0`, and keeps few references.
+        "qp" has `R = 0.5 sum w^2`. "lp" has `R = sum w` with `w >= 0`, and tends to sparsity.
     references : array of int, optional
         The training rows that are references; by default all. A precomputed X may then hold just
         their columns, in this order. If X is rectangular and they are not given, each column takes
@@ -46,7 +49,7 @@ class Similarity(Method):
     def input_kernel(self, kernel: Kernel, samples: Points) -> Kernel:
         rows = self._checked_references(count(samples))
         if not isinstance(kernel, Precomputed):
-            return kernel
+            return narrowed(kernel, samples, _NARROWING)
         m, n = samples.shape
         if m == n and (rows is None or len(rows) != n):
             refuse_distances(samples, self.name)

@@ -51,7 +51,7 @@ def matrix(value: Any, name: str) -> Matrix:
     if sp.issparse(value) and value.format in ("csr", "csc") and value.ndim == 2:
         kind, width = (sp.csr_array, 1) if value.format == "csr" else (sp.csc_array, 0)
         if value.dtype == np.float64 and min(value.shape) > 0 and _squares_are_finite(value.data):
-            index = np.require(value.indices, np.int32, "CW").view(np.uint32)
+            index = np.require(value.indices, np.int32, ["C", "W"]).view(np.uint32)
             if not repeats_an_index(value.indptr.astype(np.uint64), index, value.shape[width]):
                 return kind(value)
     try:

@@ -138,7 +138,8 @@ class _Products(Operator):
 
     def __init__(self, operator: Any, name: str) -> None:
         self._operator, self._name = operator, name
-        self.shape = m, n = tuple(map(int, operator.shape))
+        m, n = map(int, operator.shape)
+        self.shape = (m, n)
         rng = np.random.default_rng(0)
         w, a = rng.normal(size=n), rng.normal(size=m)
         try:
@@ -167,10 +168,10 @@ class _Products(Operator):
         columns = np.arange(n) if columns is None else columns
         out = np.empty((len(rows), len(columns)))
         if len(rows) < len(columns):
-            for k, i in enumerate(rows):
+            for k, i in enumerate(rows.tolist()):
                 out[k] = self.rmatvec(np.eye(1, m, i)[0])[columns]
         else:
-            for k, j in enumerate(columns):
+            for k, j in enumerate(columns.tolist()):
                 out[:, k] = self.matvec(np.eye(1, n, j)[0])[rows]
         return out
 

@@ -113,7 +113,7 @@ def _may_outgrow_simplex(problem: Composite, settings: Settings) -> bool:
     (m, n), entries = problem.A.shape, problem.A.entries
     fits = problem.A.held or 16 * entries <= settings.resources.memory
     simple = not (problem.rows.hard.any() or problem.weights.tilted)
-    simple &= np.count_nonzero(problem.weights.absolute == 0) <= _MOST_INTERCEPTS
+    simple &= int(np.count_nonzero(problem.weights.absolute == 0)) <= _MOST_INTERCEPTS
     return (
         settings.solver == "auto"
         and settings.tol >= 1e-4

@@ -135,7 +135,7 @@ class Composite:
     def strongly_convex(self) -> bool:
         """Whether every weight is squared, apart from intercepts."""
         squared = np.count_nonzero(self.weights.quadratic)
-        return squared > 0 and squared + len(self.weights.free) == self.A.shape[1]
+        return bool(squared > 0 and squared + len(self.weights.free) == self.A.shape[1])
 
     def restricted(self, rows: Array, columns: Array) -> "Composite":
         """The problem on a block of A, with the other weights and dual variables at zero."""

@@ -152,8 +152,8 @@ class LinearBoxSolver:
                 break
             share = share_done(best, first, max(tol, 1e-16 * first))
             self.resources.report(share, f"violation {worst:.1e}")
-            # Rows far behind their bound sit the round out. At the start none is that far.
-            active = np.flatnonzero(~blocked | (np.abs(gradient) <= worst))
+            # Rows that are pressed hard against a bound sit the round out.
+            active = np.flatnonzero(~blocked | (np.abs(gradient) <= 0.3 * worst))
             gain = self._sweep(box, active, worst, max(0.7 * tol, 0.05 * worst))
         self.violation = worst
         return BoxResult(alpha.copy(), gradient, n_iter, status)
@@ -208,7 +208,7 @@ def lay_out(
     if sp.issparse(X):
         X = sp.csr_array(X)
         starts, values = X.indptr.astype(np.uint64), X.data
-        index = np.require(X.indices, np.int32, "CW").view(np.uint32)
+        index = np.require(X.indices, np.int32, ["C", "W"]).view(np.uint32)
         if row_loops.repeats_an_index(starts, index, d):
             X = X.copy()
             X.sum_duplicates()
@@ -216,7 +216,7 @@ def lay_out(
     else:
         starts, values = np.arange(m + 1, dtype=np.uint64) * np.uint64(d), X
         index = np.zeros(0, np.uint32)
-    values = np.require(values, np.float64, "CWE").reshape(-1)
+    values = np.require(values, np.float64, ["C", "W", "E"]).reshape(-1)
     entries, nodes, reads, writes, height = _entries(m, read, write)
     owner = np.repeat(np.arange(m), np.diff(entries))
     base = nodes.astype(np.uint64) * np.uint64(d)
@@ -234,7 +234,7 @@ def lay_out(
     by_node = np.argsort(nodes, kind="stable")
     node_starts = np.searchsorted(nodes[by_node], np.arange(height + 1))
     index, indptr, columns = row_loops.pack_weights(rows, owner, by_node, node_starts, offset, d)
-    rows = rows._replace(index=index, base=np.zeros_like(base), offset=offset)
+    rows = rows._replace(places=index, base=np.zeros_like(base), offset=offset)
     return rows, (height, d), (columns.view(np.int32), indptr)
 
 

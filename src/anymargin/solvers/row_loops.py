@@ -2,7 +2,7 @@
 
 Row i is `u_i x_i'`, with u sparse and x dense or sparse. It meets a flat weight vector through one
 *entry* for each non-zero of u_i. Entry k pairs the t-th stored value of x_i with the weight at
-`base[k] + index[offset[k] + t]`, or at `base[k] + t` where x is dense. That one rule covers
+`base[k] + places[offset[k] + t]`, or at `base[k] + t` where x is dense. That one rule covers
 plain rows, a full weight matrix, and one that keeps only the weights that some row touches.
 """
 
@@ -13,7 +13,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from anymargin._runtime.compiled import compiled
+from anymargin._runtime.compiled import compiled, inlined
 from anymargin._runtime.types import Array
 
 
@@ -22,7 +22,7 @@ class Rows(NamedTuple):
 
     starts: Array  # (m + 1,) uint64: where each x_i begins in `values`
     values: Array
-    index: Array  # uint32; empty where x is dense
+    places: Array  # uint32; empty where x is dense
     entries: Array  # (m + 1,) uint64: the first entry of each row
     base: Array  # uint64
     offset: Array  # uint64
@@ -45,21 +45,33 @@ def _prefetch_hint(context: Any, array: Any, position: Any) -> Any:
 _prefetch = intrinsic(_prefetch_hint)
 
 
-@compiled
-def _fetch_row(rows: Rows, i: Any) -> None:
-    """Start loading row i. In random order, waiting for rows would take half of a pass."""
-    first, last = np.int64(rows.starts[i]), np.int64(rows.starts[i + 1])
-    last = min(last, first + 256)
+@inlined
+def _fetch(rows: Rows, box: Array, alpha: Array, next_row: int, row_after: int) -> None:
+    """Start loading the next row, and what will locate the one after.
+
+    In random order, waiting for memory would otherwise take half of a pass.
+    """
+    _prefetch(rows.starts, row_after)
+    _prefetch(rows.entries, row_after)
+    _prefetch(alpha, next_row)
+    _prefetch(box, 5 * next_row)
+    _prefetch(box, 5 * next_row + 4)
+    entry = np.int64(rows.entries[next_row])
+    _prefetch(rows.base, entry)
+    _prefetch(rows.offset, entry)
+    _prefetch(rows.read, entry)
+    _prefetch(rows.write, entry)
+    first = np.int64(rows.starts[next_row])
+    last = min(np.int64(rows.starts[next_row + 1]), first + 256)
     for k in range(first, last, 8):
         _prefetch(rows.values, k)
-    if rows.index.size:
-        for k in range(first, last, 16):
-            _prefetch(rows.index, k)
+    for k in range(first, last if rows.places.size else first, 16):
+        _prefetch(rows.places, k)
 
 
-@compiled
+@inlined
 def _product(rows: Rows, i: Any, weights: Array) -> float:
-    values, index = rows.values, rows.index
+    values, index = rows.values, rows.places
     first = rows.starts[i]
     size = rows.starts[i + 1] - first
     total = 0.0
@@ -77,9 +89,9 @@ def _product(rows: Rows, i: Any, weights: Array) -> float:
     return total
 
 
-@compiled
+@inlined
 def _add(rows: Rows, i: Any, step: float, weights: Array, sums: Array, link: Array) -> None:
-    values, index = rows.values, rows.index
+    values, index = rows.values, rows.places
     first = rows.starts[i]
     size = rows.starts[i + 1] - first
     for k in range(rows.entries[i], rows.entries[i + 1]):
@@ -122,7 +134,7 @@ def add_rows(
 def squared_lengths(rows: Rows, link: Array) -> Array:
     """The diagonal of Q, each weight counted by the slope of its link."""
     out = np.zeros(rows.starts.size - 1)
-    values, index = rows.values, rows.index
+    values, index = rows.values, rows.places
     for i in range(out.size):
         first = rows.starts[i]
         size = rows.starts[i + 1] - first
@@ -172,9 +184,10 @@ def sweep(
 ) -> bool:
     """Coordinate steps on `active` in random order, resumable from `state`.
 
-    Each row of `box` is (linear, lower, upper, ridge, curvature). A coordinate that is pressed
-    against a bound harder than the last pass's worst violation leaves `active`. Returns True once
-    a pass sees no violation above `target`, or False as soon as the work reaches `work_limit`.
+    Each row of `box` is (linear, lower, upper, ridge, curvature). Slopes are judged against the
+    last pass's worst violation: a coordinate that is pressed hard against a bound leaves `active`,
+    and a tiny violation is not worth an update. Returns True once a pass sees no violation above
+    `target`, or False as soon as the work reaches `work_limit`.
     """
     cursor, kept, count = int(state[CURSOR]), int(state[KEPT]), int(state[COUNT])
     worst, margin, work, gain = state[WORST], state[MARGIN], state[WORK], state[GAIN]
@@ -184,18 +197,18 @@ def sweep(
             shuffle(active, count, seed)
         i = active[cursor]
         cursor += 1
-        if cursor < count:
-            _fetch_row(rows, active[cursor])
+        if cursor + 1 < count:
+            _fetch(rows, box, alpha, active[cursor], active[cursor + 1])
         old, lower, upper, curvature = alpha[i], box[i, 1], box[i, 2], box[i, 4]
         slope = _product(rows, i, weights) + box[i, 3] * old - box[i, 0]
         size = (rows.starts[i + 1] - rows.starts[i]) * (rows.entries[i + 1] - rows.entries[i])
         work += size + 20.0
         blocked = (slope >= 0.0 and old <= lower) or (slope <= 0.0 and old >= upper)
-        if not blocked or abs(slope) <= margin:
+        if not blocked or abs(slope) <= 0.3 * margin:
             active[kept] = i
             kept += 1
-        if not blocked and slope != 0.0:
-            worst = max(worst, abs(slope))
+        worst = worst if blocked else max(worst, abs(slope))
+        if not blocked and abs(slope) > 0.015 * margin:
             new = min(max(old - slope / curvature, lower), upper)
             if new != old and np.isfinite(new):
                 alpha[i] = new
@@ -239,7 +252,7 @@ def pack_weights(
     """Number the weights that some entry touches, node by node.
 
     `by_node` lists the entries, grouped at `node_starts`, and `owner` gives each one's row.
-    Returns the new `index`, laid out at `offset`, and the weights' CSR indptr and columns.
+    Returns the new `places`, laid out at `offset`, and the weights' CSR indptr and columns.
     """
     index = np.empty(offset[-1], np.uint32)
     columns = np.empty(offset[-1], np.uint32)
@@ -250,7 +263,7 @@ def pack_weights(
         for k in by_node[node_starts[node] : node_starts[node + 1]]:
             first = rows.starts[owner[k]]
             for t in range(rows.starts[owner[k] + 1] - first):
-                column = rows.index[first + t]
+                column = rows.places[first + t]
                 if place[column] < indptr[node]:
                     place[column] = count
                     columns[count] = column

@@ -94,7 +94,9 @@ def _scales(problem: Composite, A: Matrix, alike: bool) -> tuple[Array, Array, f
     """The likely size of each weight, one over that of each row, and that of the optimum."""
     rows, terms, sizes = problem.rows, problem.weights, abs(A)
     largest = dense(sizes.max(axis=0)).ravel()
-    columns = 1 / np.where((largest > 0) & (not alike), largest, largest.max() or 1.0)
+    # Far tails of a narrow kernel make columns that are zero but for rounding.
+    real = largest > max(1e-15 * largest.max(), 1e-100)
+    columns = 1 / np.where(real & (not alike), largest, largest.max() if real.any() else 1.0)
     sizes.data *= np.repeat(columns, np.diff(sizes.indptr))
     # The residuals have the size of the targets, unless a bound or a constraint forces more.
     slopes, reach = rows.slopes(rows.target), dense(sizes.max(axis=1)).ravel()
