@@ -20,13 +20,20 @@ RECALLS = {3: (0.4, 0.5, 0.6), 4: (0.3, 0.4, 0.5)}
 
 
 def false_calls(answers, strength, depth, recall):
-    """The false calls made before this share of the enzymes is right; infinite if it never is."""
+    """The false calls, and the non-enzymes among them, before this share of enzymes is right."""
     called = np.array([len(levels(answer)) >= depth for answer in answers])
     good = right(answers, load(*TESTS).labels, depth)
     needed = int(np.ceil(recall * len(load(TESTS[0]).labels)))
     if good.sum() < needed:
-        return np.inf
-    return int((called & ~good & (strength >= np.sort(strength[good])[-needed])).sum())
+        return np.inf, np.inf
+    false = called & ~good & (strength >= np.sort(strength[good])[-needed])
+    return int(false.sum()), int(false[len(load(TESTS[0]).labels) :].sum())
+
+
+def fewest(variants, depth, recall):
+    """Each of the two counts at the cut-offs that suit it best."""
+    counts = [false_calls(*variant, depth, recall) for variant in variants]
+    return "{:.0f} ({:.0f})".format(*np.min(counts, axis=0))
 
 
 def blast_calls(databases):
@@ -64,13 +71,13 @@ def run():
     rows = [
         {"Method": name}
         | {
-            f"L{depth} at {recall:.0%}": min(false_calls(*c, depth, recall) for c in calls[depth])
+            f"L{depth} at {recall:.0%}": fewest(calls[depth], depth, recall)
             for depth, recalls in RECALLS.items()
             for recall in recalls
         }
         for name, calls in methods.items()
     ]
-    show("False calls at equal recall", rows)
+    show("False calls (non-enzymes called) at equal recall", rows)
     calls = [levels(call) for call in model.predict_confident(test.sequences, 0.9)]
     kinds = pd.Series(["none" if c == ("none",) else "enzyme" if c else "no call" for c in calls])
     truth = pd.Series(["non-enzymes" if y == ["none"] else "enzymes" for y in test.labels])

@@ -7,6 +7,7 @@ import pytest
 
 import anymargin
 from anymargin import proteins
+from anymargin.estimators.calibration import ChoiceCalibrator
 from anymargin.kernels import Spectrum
 from anymargin.proteins import recipes
 
@@ -126,3 +127,18 @@ def test_strings_serve_as_outputs():
     model.fit(np.eye(3).repeat(4, axis=0), np.repeat(words, 4))
     found = model.predict(np.eye(3), candidates=["sherry", "apricots", "bandana"])
     assert list(found) == ["bandana", "sherry", "apricots"]
+
+
+def test_a_weak_match_vouches_for_siblings_as_much_as_for_its_label():
+    rng = np.random.default_rng(0)
+    sizes = 10 ** rng.uniform(-12, 0, (2000, 1))
+    scores = sizes * np.array([1, 0.25, 0.25, 0.25, *[0] * 36])
+    chance = 1 / (1 + 3 * np.exp(-4 - np.log10(sizes[:, 0]) / 2))
+    chance = np.maximum(chance, 0.4)
+    truth = np.where(rng.random(2000) < chance, 0, rng.integers(1, 4, 2000))
+    calibrator = ChoiceCalibrator()
+    calibrator.fit(scores, truth[:, None] == np.arange(40), np.ones(2000))
+    p, weak = calibrator(scores), sizes[:, 0] < 1e-9
+    fair = (sizes[:, 0] > 1e-6) & (sizes[:, 0] < 1e-4)
+    assert p[fair, 0].mean() > p[weak, 0].mean() + 0.05
+    assert p[weak, :4].sum(axis=1).mean() > 0.9

@@ -27,7 +27,12 @@ class ChoiceCalibrator:
     largest, and two compressed forms of that. The uniform share depends on the size of the row's
     scores, which is how a sample far from all training rows loses its confidence. So the order of
     the options never changes.
+
+    Where that size spans many orders of magnitude, as with alignment kernels, it also sets the
+    softmax's temperature: a weak match then vouches for a label's neighbours more than for itself.
     """
+
+    sharpening = 0.0
 
     def __init__(self) -> None:
         self.size, self.weakest = 1.0, 0.0
@@ -49,28 +54,35 @@ class ChoiceCalibrator:
         columns, counts = _summary(n_options)
         features, strength = self._features(np.hstack([own, np.sort(scores)[:, columns]]), largest)
         design, strength = np.stack(features, axis=-1), strength[:, 0]
-        share, prior = weights / weights.sum(), self.theta.copy()
+        share, prior = weights / weights.sum(), np.append(self.theta, 0.0)
+        low, high = np.quantile(largest, [0.1, 0.9])
+        tempering = strength[:, None] / 10 * (high > 1e4 * low)
 
         def objective(theta: Array) -> tuple[float, Array]:
-            logits = design @ theta[:4]
+            sharpness = np.exp(theta[6] * tempering)
+            logits = design @ theta[:4] * sharpness
             logits -= logits[:, 1:].max(axis=1, keepdims=True)
             mass = np.exp(logits[:, 1:]) * counts
             total = mass.sum(axis=1)
             sure, doubt = np.exp(logits[:, 0]) / total, expit(theta[4] + theta[5] * strength)
             likelihood = (1 - doubt) * sure + doubt / n_options + 1e-300
             mean = np.einsum("ij,ijk->ik", mass / total[:, None], design[:, 1:])
-            slope = (share * (1 - doubt) * sure / likelihood) @ (design[:, 0] - mean)
+            slopes = (share * (1 - doubt) * sure / likelihood)[:, None] * sharpness
+            slopes = slopes * (design[:, 0] - mean)
+            heat = slopes @ theta[:4] @ tempering[:, 0]
             pull = share * (1 / n_options - sure) * doubt * (1 - doubt) / likelihood
             away = 0.02 * (theta - prior) / len(share)  # Keeps separable scores finite.
             value = -share @ np.log(likelihood) + 0.5 * away @ (theta - prior)
-            return value, away - np.array([*slope, pull.sum(), pull @ strength])
+            return value, away - np.array([*slopes.sum(axis=0), pull.sum(), pull @ strength, heat])
 
-        self.theta = _minimise(objective, prior + np.eye(6)[0], [0, 1e-3, 0, 0, None, None])
+        best = _minimise(objective, prior + np.eye(7)[0], [0, 1e-3, 0, 0, None, None, 0])
+        self.theta, self.sharpening = best[:6], float(best[6])
 
     def __call__(self, scores: Array) -> Array:
         largest = np.abs(scores).max(axis=1, keepdims=True)
         features, strength = self._features(scores, largest)
         logits = sum(w * feature for w, feature in zip(self.theta, features, strict=False))
+        logits = logits * np.exp(self.sharpening * strength / 10)
         # The fit says nothing of scores weaker than any that it saw.
         unseen = 1 - 3 * largest / max(self.weakest, 1e-300)
         doubt = np.minimum(
