@@ -88,18 +88,24 @@ def search(small: Trials, full: Trials) -> Trial:
     def tuned(point: Point) -> Trial:
         """The point after its climb, on the folds of all rows, where methods compare fairly."""
         if len(full.rows) <= _COSTLY_RIDGE:
-            point = climb(full, full(point), _COARSE).point
+            trial = climb(full, full(point), _COARSE)
         else:
-            point = climb(
-                full, full(climb(small, small(point), _COARSE).point), [{"gamma": 2}]
-            ).point
-        return full(point, by_folds=len(methods) > 1)
+            trial = full(climb(small, small(point), _COARSE).point)
+            trial = climb(full, trial, [{"gamma": 2}])
+        return full(trial.point, by_folds=len(methods) > 1)
 
     # The kernel is chosen with the first method, and then the method with that kernel.
     best = max((tuned({**point, **methods[0]}) for point in leaders), key=lambda t: t.score)
     for method in methods[1:]:
         point = {**best.point, **method}
-        trial = tuned(point) if len(full.rows) <= _COSTLY_RIDGE else full(point, best)
+        if len(full.rows) > _COSTLY_RIDGE:
+            trial = full(point, best)
+        else:
+            trial = small(point)
+            close = small(best.point, by_folds=True).score - noise(best.score, len(small.rows))
+            if trial.score < close:
+                continue
+            trial = full(climb(small, trial, _COARSE).point, best)
         best = trial if trial.score > best.score else best
     best = climb(full, full(best.point), _FINE)
     others = [{name: 2.0} for name in axes.ladders if name not in ("gamma", "C")]
