@@ -67,6 +67,11 @@ class Kernel(BaseEstimator, ABC):
         """k(x, x) of each sample, in float64."""
 
     @property
+    def quick(self) -> bool:
+        """Whether the fitted kernel computes a tile about as fast as a held one is copied."""
+        return False
+
+    @property
     def decay_rate(self) -> float | None:
         """g, if float32 tiles are `exp(-g * references @ queries.T)`, which has a fused loop."""
         return None

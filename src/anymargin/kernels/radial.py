@@ -53,6 +53,8 @@ class Radial(Kernel):
 class _Centred(Radial, VectorKernel):
     """Moves the origin into the data: distances do not change, and rounding errors shrink."""
 
+    _few_columns = 40
+
     def __init__(self, gamma: float | str = "auto") -> None:
         self.gamma = gamma
 
@@ -62,6 +64,10 @@ class _Centred(Radial, VectorKernel):
         if self.sparse_:  # Only columns that are mostly filled anyway.
             self.center_[2 * np.bincount(X.indices, minlength=X.shape[1]) <= X.shape[0]] = 0
         return self
+
+    @property
+    def quick(self) -> bool:
+        return not self.sparse_ and self.n_columns_ <= self._few_columns
 
     def _centred(self, X: Matrix) -> Matrix:
         X = self.conform(X)
@@ -78,6 +84,8 @@ class Gaussian(_Centred):
 
     With `gamma="auto"`, gamma is 1 over the total variance of the training rows.
     """
+
+    _few_columns = 100
 
     def fit(self, X: Points) -> Self:
         super().fit(X)

@@ -28,6 +28,10 @@ class On(Wrapper):
         return "columns"
 
     @property
+    def quick(self) -> bool:
+        return self.kernel_.quick
+
+    @property
     def decay_rate(self) -> float | None:
         return self.kernel_.decay_rate
 

@@ -116,7 +116,7 @@ class _Pairs:
         size = gram.shape[0]
         small = size < len(self.members) * _SMALL_PAIR / 2
         fits = np.dtype(self.dtype).itemsize * size**2 <= resources.memory / 2
-        if gram.cheap or len(self.members) < 3 or not (small and fits):
+        if self.problem.kernel.quick or len(self.members) < 3 or not (small and fits):
             return gram
         return Table(gram.symmetric_block(np.arange(size), self.dtype, resources.threads))
 

@@ -20,6 +20,8 @@ def tile_precision(matrix: TiledMatrix, tol: float) -> Any:
 
 
 _BLOCK = 1280
+# A gigabyte in float32. More would save few rounds, and take memory that nobody asked us to use.
+_MOST_HELD = 16_000
 
 
 def block_size(matrix: TiledMatrix) -> int | None:
@@ -50,7 +52,7 @@ class WorkingSet:
         self.Q, self.threads = Q, resources.threads
         entries = 0.8 * resources.memory / np.dtype(dtype).itemsize
         fitting = int(np.sqrt(entries + extra**2 / 4) - extra / 2)
-        self.capacity = min(Q.shape[0], max(fitting, 16), limit or fitting + 16)
+        self.capacity = min(Q.shape[0], max(fitting, 16), limit or _MOST_HELD)
         self.slots = np.full(Q.shape[0], -1)
         self.members = np.empty(0, np.intp)
         # Pages are touched only as rows arrive. Rows a multiple of 4 kB apart would collide in

@@ -3,15 +3,13 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from anymargin._runtime.loops import decay
-from anymargin._runtime.points import Views, take
+from anymargin._runtime.points import take
 from anymargin._runtime.resources import Resources
 from anymargin._runtime.tiles import Subset, Table, TiledMatrix
 from anymargin._runtime.types import Array, Points
 from anymargin.estimators.training import Space
-from anymargin.kernels import Gaussian
 from anymargin.kernels.gram import KernelMatrix
 from anymargin.kernels.radial import Radial
 from anymargin.kernels.views import On
@@ -55,12 +53,8 @@ class SharedGram:
 
         kernel = space.kernel
         inner = kernel.kernel_ if isinstance(kernel, On) else kernel
-        X = space.samples
-        X = X.blocks[kernel.columns] if isinstance(X, Views) and isinstance(kernel, On) else X
-        # With few columns, a matrix product is quicker than fetching its result from memory.
-        cheap = isinstance(inner, Gaussian) and not sp.issparse(X) and X.shape[1] <= 100
         too_large = 8 * len(self.rows) ** 2 > self.resources.memory / 3
-        if cheap or too_large or kernel.features(take(space.samples, slice(1))) is not None:
+        if kernel.quick or too_large or kernel.features(take(space.samples, slice(1))) is not None:
             return Subset(KernelMatrix(kernel, space.samples), self.rows)
         radial = isinstance(inner, Radial)
         if self.key != (family if radial else key):
