@@ -163,3 +163,10 @@ def test_centred_features_do_not_give_held_out_rows_away():
     A, labels = rng.normal(size=(60, 80)), rng.integers(2, size=60)
     model = Tuned(Classifier(method="ridge", kernel="linear", scale="variable")).fit(A, labels)
     assert model.best_score_ < 0.75
+
+
+def test_a_class_missing_from_folds_does_not_spoil_confidence_at_a_narrow_width():
+    labels = np.where(np.arange(200) < 10, 10 + np.arange(200), y)
+    model = Classifier(method="pairwise", gamma=0.02, calibrate=True).fit(X, labels)
+    right, confidence = model.predict(new) == truth, model.predict_proba(new).max(axis=1)
+    assert metrics.calibration_error(right, confidence) < 0.15

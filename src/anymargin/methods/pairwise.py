@@ -64,11 +64,13 @@ def _vote(decisions: Array, first: Array, second: Array, scores: Array) -> None:
                 winner = c
             if worst[c] < np.inf:
                 highest, lowest = max(highest, worst[c]), min(lowest, worst[c])
+        # In proportion to the scores, whose size tells calibration how strong the evidence is.
+        nudge = 1e-3 * max(abs(highest), abs(lowest))
         for c in range(votes.size):
             if worst[c] == np.inf:  # A class without training rows.
-                worst[c] = lowest - 1
+                worst[c] = lowest - max(nudge, 1e-300)
         if worst[winner] < highest:
-            worst[winner] = highest + 1e-3
+            worst[winner] = highest + nudge
 
 
 @storable

@@ -18,9 +18,11 @@ class Choices(Output):
     Attributes
     ----------
     labels : each option as the user spelt it.
+    unlearned : the options whose rows all have weight zero. They score below all others.
     """
 
     labels: Array
+    unlearned: Any = ()
     losses: tuple[str, ...] = ("zero_one", "distance")
 
     @property
@@ -29,7 +31,12 @@ class Choices(Output):
 
     def scores(self, F: Array) -> Array:
         """<psi(u), f> for every option u."""
-        return np.ascontiguousarray(F @ self.embedding.read[: len(self.labels)].T)
+        scores = np.ascontiguousarray(F @ self.embedding.read[: len(self.labels)].T)
+        if len(self.unlearned):
+            # In proportion to the scores, whose size tells calibration how strong the evidence is.
+            below = 1e-3 * np.abs(scores).max(axis=1, keepdims=True) + 1e-300
+            scores[:, self.unlearned] = scores.min(axis=1, keepdims=True) - below
+        return scores
 
     def predict(self, F: Array) -> Array:
         return self.scores(F).argmax(axis=1)

@@ -53,12 +53,6 @@ class Classes(Choices):
         else:
             self.embedding = Embedding(_centres(codes, weights, coding, *inputs()), unit=True)
 
-    def scores(self, F: Array) -> Array:
-        scores = super().scores(F)
-        if len(self.unlearned):
-            scores[:, self.unlearned] = scores.min(axis=1, keepdims=True) - 1
-        return scores
-
     def embed(self, F: Array) -> Array:
         vectors = super().embed(F)
         if self.coding != "simplex":

@@ -33,7 +33,6 @@ class Paths(Choices):
     kind = "paths"
     losses = SET_LOSSES
     #: The options whose rows all have weight zero. They are never predicted.
-    unlearned: Any = ()
 
     def __init__(
         self, form: PathForm, depth_weight: float, rsq: Sequence[float] | None, weights: Array
@@ -75,12 +74,6 @@ class Paths(Choices):
         r, s, q = rsq
         vectors.data = positive(s, "s in rsq") * positive(q, "q in rsq") ** above_end - r
         return vectors, np.full(vectors.shape[1], float(r)) if r else None
-
-    def scores(self, F: Array) -> Array:
-        scores = super().scores(F)
-        if len(self.unlearned):
-            scores[:, self.unlearned] = scores.min(axis=1, keepdims=True) - 1
-        return scores
 
     def right(self, rows: Array) -> Array:
         return self.truth.astype(bool)[self.codes[rows]].toarray()
