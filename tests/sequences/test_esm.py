@@ -75,3 +75,14 @@ def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     with pytest.raises(ImportError, match=r"pip install 'anymargin\[plm\]'"):
         ESM("some/model")(["MKV"])
+
+
+def test_whitening_by_homologues_stresses_what_they_share(families, monkeypatch):
+    pytest.importorskip("pyopal", reason="needs the extra 'bio'")
+    rng, family = np.random.default_rng(0), np.arange(40) // 5
+    shared = rng.normal(size=(8, 2))[family]
+    vectors = np.hstack([shared, rng.normal(size=(40, 2))])
+    monkeypatch.setattr("anymargin.kernels.sequences.esm.embed", lambda *settings: vectors)
+    related = (family[:, None] == family) & ~np.eye(40, dtype=bool)
+    plain, learnt = (np.log(ESM(whiten=w)(families)[related]).mean() for w in ("all", "homologues"))
+    assert learnt > plain + 0.5
