@@ -61,7 +61,7 @@ def scaling(folder: Path) -> None:
     rows = []
     for format in ("csv", "arff", "libsvm", "jsonl", "fasta"):
         few = processor_seconds(write(folder, format, 10_000), repeats=3)
-        many = processor_seconds(write(folder, format, 100_000), repeats=1)
+        many = processor_seconds(write(folder, format, 100_000), repeats=3)
         rows.append([format, f"{few:.2f}", f"{many:.2f}", f"{many / few:.1f}"])
     table(["Reader", "10,000 rows, s", "100,000 rows, s", "Ratio"], rows)
 

@@ -1,4 +1,5 @@
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -123,7 +124,10 @@ def test_progress_only_when_asked(capsys):
     assert not printed.out
 
 
-def test_an_interrupt_stops_the_fit_and_leaves_it_unfitted():
+def test_an_interrupt_stops_the_fit_and_leaves_it_unfitted(request):
+    # A process started in the background inherits "ignore" as its handler.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     A, calls, sent = np.random.default_rng(0).normal(size=(4000, 2)), [], threading.Lock()
 
     def kernel(P, Q):

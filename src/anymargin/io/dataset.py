@@ -1,7 +1,9 @@
 """From files of any format to inputs, outputs and the task that they pose."""
 
+import gc
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -74,6 +76,19 @@ class Dataset:
         return self.layout.columns
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows hold no cycles, and searching them all again and again makes reading superlinear."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read(
     path: Path | Sequence[Path],
     *,

@@ -39,8 +39,8 @@ def write_archive(file: IO[bytes], version: int, document: Any, arrays: list[Arr
                 budget -= size
             digest = hashlib.sha256()
             with archive.open(entry, "w") as member:
-                pieces = [body[i : i + _CHUNK] for i in range(0, len(body), _CHUNK)]
-                for chunk in (memoryview(header), *map(memoryview, pieces)):
+                pieces: list[Any] = [body[i : i + _CHUNK] for i in range(0, len(body), _CHUNK)]
+                for chunk in [header, *pieces]:
                     member.write(chunk)
                     digest.update(chunk)
             checksums[name] = digest.hexdigest()
