@@ -1,6 +1,7 @@
 """What the similarity and dissimilarity methods share: their program and their inputs."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
@@ -47,7 +48,9 @@ def hinge_path(
     G: Any = KernelProduct(_Rows(Hadamard(problem.gram, outputs), references))
     if 16 * G.entries <= problem.resources.memory:
         G = G.block(None, None)
-    settings = Settings("auto", problem.tol, problem.max_iter, problem.seed, problem.resources)
+    # G, or each thread's tiles of it, takes the other half.
+    resources = replace(problem.resources, memory=problem.resources.memory // 2)
+    settings = Settings("auto", problem.tol, problem.max_iter, problem.seed, resources)
     last = None
 
     def solve(C: float) -> Result:
