@@ -11,6 +11,7 @@ if TYPE_CHECKING:
         HierarchicalClassifier,
         MultilabelClassifier,
         Regressor,
+        SlowFitWarning,
         StructuredPredictor,
         Tuned,
     )
@@ -23,6 +24,7 @@ __all__ = [
     "Hierarchy",
     "MultilabelClassifier",
     "Regressor",
+    "SlowFitWarning",
     "StructuredPredictor",
     "Tuned",
     "load",
@@ -31,8 +33,8 @@ __all__ = [
 
 _HOMES = {"Hierarchy": "outputs.hierarchy", "load": "io.model_file", "save": "io.model_file"}
 _SUBMODULES = (
-    "cluster",
     "baselines",
+    "cluster",
     "io",
     "kernels",
     "machines",
@@ -40,6 +42,7 @@ _SUBMODULES = (
     "metrics",
     "plots",
     "program",
+    "proteins",
     "report",
     "tables",
 )

@@ -4,10 +4,9 @@ import warnings
 import numpy as np
 import pytest
 
-from anymargin import Classifier, Tuned
+from anymargin import Classifier, SlowFitWarning, Tuned
 from anymargin._runtime import memory
 from anymargin.estimators import scale
-from anymargin.estimators.scale import SlowFitWarning
 from anymargin.kernels.function import Function
 
 BUDGET = 8_000_000

@@ -4,6 +4,7 @@ from anymargin.estimators.classifier import Classifier
 from anymargin.estimators.hierarchical import HierarchicalClassifier
 from anymargin.estimators.multilabel import MultilabelClassifier
 from anymargin.estimators.regressor import Regressor
+from anymargin.estimators.scale import SlowFitWarning
 from anymargin.estimators.structured import StructuredPredictor
 from anymargin.estimators.tuning.tuned import Tuned
 
@@ -12,6 +13,7 @@ __all__ = [
     "HierarchicalClassifier",
     "MultilabelClassifier",
     "Regressor",
+    "SlowFitWarning",
     "StructuredPredictor",
     "Tuned",
 ]
