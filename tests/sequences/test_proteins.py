@@ -10,6 +10,7 @@ from anymargin import proteins
 from anymargin.estimators.calibration import ChoiceCalibrator
 from anymargin.kernels import Spectrum
 from anymargin.proteins import recipes
+from anymargin.proteins.ec import is_ec_numbers
 
 NUMBERS = ["1.1.1.1", "1.1.1.2", "1.2.3.4", "2.7.1.n1", "2.7.11.1", "3.1.1.3", "3.4.21.4", "none"]
 
@@ -24,9 +25,9 @@ def test_numbers_and_paths_are_inverse(number, path):
 
 
 def test_ec_numbers_are_told_from_other_dotted_labels():
-    assert proteins.is_ec_numbers([*NUMBERS, "2.7.-.-"])
+    assert is_ec_numbers([*NUMBERS, "2.7.-.-"])
     for labels in (["none"], [], ["a.1.1.1"], ["10.0.0.1"], ["1.2.3"], [1.5]):
-        assert not proteins.is_ec_numbers(labels)
+        assert not is_ec_numbers(labels)
 
 
 def test_alphabets(families):

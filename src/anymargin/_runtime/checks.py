@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from sklearn.utils import check_array
 
 from anymargin._runtime.memory import spans
-from anymargin._runtime.types import Matrix
+from anymargin._runtime.types import Array, Matrix
 
 
 def positive(value: Any, name: str, *, zero: bool = False) -> float:
@@ -30,6 +30,7 @@ def whole(value: Any, name: str, least: int = 1) -> int:
 
 def one_of(value: Any, name: str, choices: Collection[Any]) -> None:
     """Refuse a value that is not among `choices`."""
+    value = value.item() if isinstance(value, np.generic) else value
     if not any(isinstance(value, type(choice)) and value == choice for choice in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
@@ -70,3 +71,21 @@ def _first_non_finite(matrix: Matrix) -> tuple[int, int] | None:
             row, column = np.argwhere(~finite)[0]
             return block.start + int(row), int(column)
     return None
+
+
+def row_weights(sample_weight: Any, size: int) -> Array:
+    """One finite, non-negative weight for each row."""
+    if sample_weight is None:
+        return np.ones(size)
+    weights = np.array(sample_weight, dtype=np.float64)
+    weights = np.full(size, weights) if weights.ndim == 0 else weights
+    if weights.shape != (size,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {size} rows.")
+    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
+    if bad.size:
+        raise ValueError(
+            f"sample_weight is {weights[bad[0]]} at row {bad[0]}; it must be a number from 0 up."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row; at least one must be positive.")
+    return weights

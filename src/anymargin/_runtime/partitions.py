@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse as sp
 
 from anymargin._runtime.checks import as_matrix
 from anymargin._runtime.memory import spans
+from anymargin._runtime.points import stack
 from anymargin._runtime.types import Array, Matrix
 
 #: `work(X, extra)` gets some rows, and whatever was cut to go with them.
@@ -27,11 +27,6 @@ def is_dask(X: Any) -> bool:
 def add(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
     """The sum of two results, entry by entry."""
     return tuple(a + b for a, b in zip(first, second, strict=True))
-
-
-def stack(parts: list[Matrix]) -> Matrix:
-    """Blocks of rows, one above the other."""
-    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
 
 
 def read_part(raw: Any, start: int, rows: Array | slice) -> Matrix:

@@ -24,11 +24,14 @@ class Views:
         return Views({name: take(block, rows) for name, block in self.blocks.items()})
 
 
+def length(rows: Any) -> int:
+    """The number of rows of a user's X or y, which may be sparse."""
+    return int(rows.shape[0]) if hasattr(rows, "shape") else len(rows)
+
+
 def count(points: Points) -> int:
-    """The number of samples."""
-    if type(points) is tuple:
-        return count(points[0])
-    return int(points.shape[0]) if hasattr(points, "shape") else len(points)
+    """The number of samples. A tuple holds aligned parts."""
+    return count(points[0]) if type(points) is tuple else length(points)
 
 
 def take(points: Points, rows: Array | slice) -> Points:
@@ -73,3 +76,8 @@ def join_columns(parts: list[Matrix]) -> Matrix:
     if any(sp.issparse(part) for part in parts):
         return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
     return np.hstack(parts)
+
+
+def stack(parts: list[Matrix]) -> Matrix:
+    """Blocks of rows, one above the other."""
+    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)

@@ -1,5 +1,6 @@
 """Type names shared by all layers."""
 
+import os
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -9,3 +10,4 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Any
 #: Anything with one entry per sample that `points.take` can cut.
 Points: TypeAlias = Any
+PathLike: TypeAlias = str | os.PathLike[str]

@@ -38,7 +38,11 @@ class NearestNeighbor(BaseEstimator):
     """
 
     def __init__(
-        self, kernel: Any = "auto", max_memory: int | str | None = None, n_jobs: int | None = None
+        self,
+        kernel: Any = "auto",
+        *,
+        max_memory: int | str | None = None,
+        n_jobs: int | None = None,
     ) -> None:
         self.kernel = kernel
         self.max_memory = max_memory

@@ -18,7 +18,7 @@ from anymargin.methods.base import Fit, Problem
 from anymargin.outputs.base import Output
 from anymargin.outputs.choices import Choices
 from anymargin.outputs.embedding import Embedding
-from anymargin.solvers.solution import Solution
+from anymargin.solvers.solution import total
 
 
 @storable
@@ -53,10 +53,8 @@ class _Nodewise(Method):
         members = output.members(np.arange(len(output.codes))).tocsc()
 
         def fit(C: float) -> Fit:
-            coef, intercept = (
-                sp.lil_array((output.width, len(problem.rows))),
-                np.zeros(output.width),
-            )
+            coef = sp.lil_array((output.width, len(problem.rows)))
+            intercept = np.zeros(output.width)
             solutions = []
             for node, parents in enumerate(output.form.hierarchy.parents):
                 problem.resources.report(node / output.width, f"node {node}")
@@ -72,19 +70,9 @@ class _Nodewise(Method):
                 intercept[node] = 0 if part.intercept is None else part.intercept[0]
                 solutions.append(part.solution)
             by_row = sp.csr_array(coef.T)
-            return Fit(by_row, by_row, _total(solutions), intercept)
+            return Fit(by_row, by_row, total(solutions, "one for each node"), intercept)
 
         return fit
-
-
-def _total(solutions: list[Solution]) -> Solution:
-    return Solution(
-        sum(s.objective for s in solutions),
-        sum(s.gap for s in solutions),
-        next((s.status for s in solutions if s.status != "optimal"), "optimal"),
-        max((s.n_iter for s in solutions), default=0),
-        "one for each node",
-    )
 
 
 class _TopDownBaseline(Baseline):

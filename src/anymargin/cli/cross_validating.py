@@ -6,13 +6,15 @@ import numpy as np
 
 from anymargin import metrics
 from anymargin._runtime.progress import progress_bar
+from anymargin._runtime.wording import counted
 from anymargin.cli.describing import data_facts, label_counts, table_of
 from anymargin.cli.evaluating import spelt, to_json
-from anymargin.cli.loading import subset, training_data
-from anymargin.cli.messages import counted, on_terminal, say
+from anymargin.cli.loading import training_data
+from anymargin.cli.messages import on_terminal, say
 from anymargin.cli.models import open_model
 from anymargin.cli.options import Reading, Roles, Settings
-from anymargin.cli.training import check_settings, inputs, make_plan, on_cluster, train
+from anymargin.cli.rows import inputs, subset
+from anymargin.cli.training import check_settings, make_plan, on_cluster, train
 from anymargin.io.dataset import Dataset
 
 

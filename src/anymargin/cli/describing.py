@@ -4,13 +4,12 @@ import json
 from collections import Counter
 from typing import Any
 
+from anymargin._runtime.wording import counted, listed
 from anymargin.cli.enzymes import spell_label
 from anymargin.cli.formula import formula
-from anymargin.cli.messages import counted
 from anymargin.cli.models import layout_for, open_model, source_of
 from anymargin.io.dataset import Dataset
 from anymargin.io.layout import Layout
-from anymargin.io.problems import listed
 
 _TASKS = {
     "class": "class (one label for each row)",
@@ -110,10 +109,9 @@ def _paths(layout: Layout) -> str:
 
 def settings_of(model: Any) -> dict[str, Any]:
     """The settings in force, with each "auto" resolved."""
-    kernel = formula(model.kernel_)
     return {
         "method": model.method_,
-        "kernel": kernel,
+        "kernel": formula(model.kernel_),
         "C": model.C_,
         "scale": model.scaler_.mode,
         "rank": model.rank,

@@ -5,13 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from anymargin.io.dataset import Dataset, read
+from anymargin._runtime.points import object_array
+from anymargin.cli.messages import say
+from anymargin.cli.rows import row_names
+from anymargin.io.dataset import Dataset
 from anymargin.io.labels import spell
 from anymargin.io.layout import Layout, stack_inputs
 from anymargin.io.problems import DataError
-from anymargin.io.rows import object_column
+from anymargin.io.reading import read
 from anymargin.proteins import check_proteins, spell_ec
 from anymargin.proteins.ec import BACKGROUND
+
+_ASSUMES_ENZYME = (
+    "The model has seen only enzymes, so its confidence assumes that a protein is one. "
+    "To learn 'not an enzyme' as an answer, fit with --background FASTA or with the label 'none'."
+)
 
 
 def sequence_column(layout: Layout) -> str | None:
@@ -24,6 +32,12 @@ def is_enzyme_data(layout: Layout) -> bool:
     return sequence_column(layout) is not None and bool(layout.target and layout.target.enzymes)
 
 
+def note_assumption(layout: Layout, labels: dict[str, int]) -> None:
+    """Say so if a model of enzymes has learnt no other answer."""
+    if is_enzyme_data(layout) and BACKGROUND not in labels:
+        say(f"note: {_ASSUMES_ENZYME}")
+
+
 def sequences_of(data: Dataset) -> list[str]:
     """The only input column's sequences."""
     return [cell if isinstance(cell, str) else "" for cell in data.X[sequence_column(data.layout)]]
@@ -31,10 +45,8 @@ def sequences_of(data: Dataset) -> list[str]:
 
 def check_sequences(data: Dataset, path: str, start: int = 0) -> None:
     """Refuse an empty record or DNA by the record's own name, which a kernel would not know."""
-    numbers = range(start + 1, start + len(data) + 1)
-    row_names = list(map(str, numbers if data.ids is None else data.ids))
     try:
-        check_proteins(sequences_of(data), row_names)
+        check_proteins(sequences_of(data), row_names(data, start))
     except ValueError as error:
         raise DataError(f"{path}: {error}") from None
 
@@ -52,18 +64,13 @@ def with_background(data: Dataset, path: str) -> Dataset:
         check_sequences(extra, path)
     label: Any = (BACKGROUND,) if target.tuples else BACKGROUND
     several = type(data.y[0]) is set
-    y = object_column([{label} if several else label for _ in range(len(extra))])
-    numbers = (np.arange(len(data) + len(extra)) + 1).astype(str).astype(object)
-    ids = [
-        numbers[: len(data)] if data.ids is None else data.ids,
-        numbers[len(data) :] if extra.ids is None else extra.ids,
-    ]
-    own_groups = object_column([f"{path}:{row}" for row in range(len(extra))])
+    y = object_array([{label} if several else label for _ in range(len(extra))])
+    own_groups = object_array([f"{path}:{row}" for row in range(len(extra))])
     return replace(
         data,
         X=stack_inputs([data.X, extra.X]),
         y=np.concatenate([data.y, y]),
-        ids=np.concatenate(ids),
+        ids=object_array([*row_names(data), *row_names(extra, len(data))]),
         groups=None if data.groups is None else np.concatenate([data.groups, own_groups]),
     )
 

@@ -6,21 +6,23 @@ from dataclasses import replace
 from typing import Any
 
 from anymargin import metrics
+from anymargin._runtime.points import object_array
 from anymargin._runtime.progress import progress_bar
+from anymargin._runtime.wording import listed
 from anymargin.cli import enzymes
 from anymargin.cli.describing import label_counts, table_of
-from anymargin.cli.loading import row_names
 from anymargin.cli.messages import data_rows_named, on_terminal, say
 from anymargin.cli.models import layout_for, open_model, source_of
 from anymargin.cli.options import Reading
-from anymargin.cli.training import inputs
+from anymargin.cli.rows import inputs, row_names
 from anymargin.io.atomic import check_writable
-from anymargin.io.dataset import Dataset, read
+from anymargin.io.dataset import Dataset
 from anymargin.io.formats import files_behind
 from anymargin.io.layout import Layout
-from anymargin.io.problems import DataError, listed
-from anymargin.io.rows import object_column
-from anymargin.report import require_matplotlib, write_report
+from anymargin.io.problems import DataError
+from anymargin.io.reading import read
+from anymargin.report import write_report
+from anymargin.report.style import require_matplotlib
 
 _TITLES = {
     "error": "Error",
@@ -86,9 +88,9 @@ def _for_python_model(path: str, model: Any, layout: Layout, keywords: dict[str,
     data = read(path, like=replace(layout, target=found.layout.target), **keywords)
     known = {str(label): label for label in getattr(model, "classes_", [])}
     if data.task == "class":
-        return replace(data, y=object_column([known.get(label, label) for label in data.y]))
+        return replace(data, y=object_array([known.get(label, label) for label in data.y]))
     if data.task == "labels":
-        return replace(data, y=object_column([{known.get(x, x) for x in row} for row in data.y]))
+        return replace(data, y=object_array([{known.get(x, x) for x in row} for row in data.y]))
     return data
 
 

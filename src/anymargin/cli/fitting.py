@@ -4,10 +4,11 @@ import time
 from typing import Any
 
 from anymargin import __version__, proteins
+from anymargin._runtime.wording import counted, listed
 from anymargin.cli import enzymes
 from anymargin.cli.describing import data_facts, label_counts, model_facts, table_of
 from anymargin.cli.loading import training_data
-from anymargin.cli.messages import counted, data_rows_named, say
+from anymargin.cli.messages import data_rows_named, say
 from anymargin.cli.models import open_model
 from anymargin.cli.options import Reading, Roles, Settings
 from anymargin.cli.training import Plan, check_settings, make_plan, on_cluster, train
@@ -15,8 +16,6 @@ from anymargin.io.atomic import check_writable
 from anymargin.io.dataset import Dataset
 from anymargin.io.formats import files_behind
 from anymargin.io.model_file import save
-from anymargin.io.problems import listed
-from anymargin.proteins.ec import BACKGROUND
 
 
 def run(paths: list[str], output: str, roles: Roles, settings: Settings, reading: Reading) -> None:
@@ -39,8 +38,7 @@ def run(paths: list[str], output: str, roles: Roles, settings: Settings, reading
     model.source_ = _source(data, plan, labels, paths, tuned)
     save(model, output)
     print(table_of(model_facts(model)))
-    if enzymes.is_enzyme_data(data.layout) and BACKGROUND not in labels:
-        say(f"note: {proteins.ASSUMES_ENZYME}")
+    enzymes.note_assumption(data.layout, labels)
     say(f"Trained in {time.perf_counter() - started:.1f} s. Wrote {output}.")
 
 

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+from anymargin._runtime.wording import listed, shown
 from anymargin.cli import enzymes
+from anymargin.cli.models import source_of
 from anymargin.cli.options import Reading, Roles
-from anymargin.io.dataset import Dataset, layout_of, read
-from anymargin.io.problems import DataError, listed, shown
+from anymargin.io.dataset import Dataset, layout_of
+from anymargin.io.problems import DataError
+from anymargin.io.reading import read
 
 
 def training_data(paths: list[str], roles: Roles, reading: Reading, earlier: Any) -> Dataset:
@@ -60,7 +61,7 @@ def _as_before(paths: list[str], roles: Roles, earlier: Any, common: dict[str, A
         "--separator": roles.separator,
         "--id": roles.id,
     }
-    if not (getattr(earlier, "source_", None) or {}).get("layout"):
+    if not source_of(earlier):
         raise ValueError("--like needs a model that `anymargin fit` wrote, not one from Python.")
     layout = layout_of(earlier)
     assert layout.target is not None
@@ -75,19 +76,3 @@ def _as_before(paths: list[str], roles: Roles, earlier: Any, common: dict[str, A
     if data.hierarchy is None and earlier.source_.get("given_hierarchy"):
         data = replace(data, hierarchy=earlier.hierarchy)
     return data
-
-
-def row_names(data: Dataset, start: int = 0) -> list[str]:
-    """Each row's identifier, or else its number from 1."""
-    if data.ids is not None:
-        return data.ids.tolist()
-    return list(map(str, range(start + 1, start + len(data) + 1)))
-
-
-def subset(data: Dataset, rows: Any, columns: Any = None) -> Dataset:
-    """Some rows of a data set; `columns` also cuts a matrix of pairwise values."""
-    X = data.X.iloc[rows] if hasattr(data.X, "iloc") else data.X[rows]
-    if columns is not None:
-        X = X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]
-    ids, groups = (None if a is None else np.asarray(a)[rows] for a in (data.ids, data.groups))
-    return replace(data, X=X, y=data.y[rows], ids=ids, groups=groups)

@@ -22,12 +22,6 @@ def on_terminal() -> bool:
     return sys.stderr.isatty()
 
 
-def counted(count: int, noun: str) -> str:
-    """A count with its noun, as in "1 row" and "1,200 rows"."""
-    ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
-    return f"{count:,} {noun}{ending}"
-
-
 @contextmanager
 def plain_messages() -> Iterator[None]:
     """Show each warning once, as one line, and end a user's mistake with status 2."""

@@ -6,12 +6,14 @@ from anymargin.io.layout import NUMERIC, Layout
 from anymargin.io.model_file import load
 from anymargin.io.targets import Target
 
-_TASKS = {
-    "Classifier": "class",
-    "MultilabelClassifier": "labels",
-    "HierarchicalClassifier": "hierarchy",
-    "Regressor": "regression",
+#: The estimator of each task.
+ESTIMATORS = {
+    "class": "Classifier",
+    "labels": "MultilabelClassifier",
+    "hierarchy": "HierarchicalClassifier",
+    "regression": "Regressor",
 }
+_TASKS = {name: task for task, name in ESTIMATORS.items()}
 
 
 def open_model(path: str) -> Any:

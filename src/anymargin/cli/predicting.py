@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from anymargin import proteins
+from anymargin._runtime.points import take
 from anymargin._runtime.progress import progress_bar
+from anymargin._runtime.wording import counted
 from anymargin.cli import enzymes
-from anymargin.cli.loading import row_names
-from anymargin.cli.messages import counted, data_rows_named, on_terminal, say
+from anymargin.cli.messages import data_rows_named, on_terminal, say
 from anymargin.cli.models import layout_for, open_model, source_of
 from anymargin.cli.options import Reading
+from anymargin.cli.rows import inputs, row_names
 from anymargin.cli.writing import Columns, table_writer
 from anymargin.io.atomic import check_writable
-from anymargin.io.dataset import Dataset, read_batches
+from anymargin.io.dataset import Dataset
 from anymargin.io.formats import files_behind
 from anymargin.io.labels import joined
-from anymargin.proteins.ec import BACKGROUND
+from anymargin.io.reading import read_batches
+from anymargin.proteins.evidence import describe_hits
 
 _EVIDENCE_ROWS = 3
 
@@ -47,8 +49,7 @@ def run(
         check_writable(output, files_behind([model_path, path]))
     predictor = _Predictor(open_model(model_path), request)
     layout, source, done = predictor.layout, predictor.source, 0
-    if enzymes.is_enzyme_data(layout) and BACKGROUND not in source["labels"]:
-        say(f"note: {proteins.ASSUMES_ENZYME}")
+    enzymes.note_assumption(layout, source.get("labels", {}))
     # On one screen, a bar would be drawn among the predictions.
     watched = on_terminal() and (output is not None or not sys.stdout.isatty())
     with table_writer(output, verbatim) as write, progress_bar("Predicting", watched) as report:
@@ -91,11 +92,7 @@ class _Predictor:
             )
 
     def columns(self, batch: Dataset, start: int) -> Columns:
-        X = (
-            batch.X.to_numpy()
-            if self.source.get("pairwise") and hasattr(batch.X, "iloc")
-            else batch.X
-        )
+        X = inputs(batch, self.source.get("pairwise", False))
         explain = _EVIDENCE_ROWS if self.request.explain else 0
         columns: Columns = {"id": row_names(batch, start)}
         if self.target.task == "regression":
@@ -117,7 +114,7 @@ class _Predictor:
             return
         self.blanks += len(blank)
         if not self.source.get("proteins"):
-            guesses = self.model.predict(X.iloc[blank] if hasattr(X, "iloc") else X[blank])
+            guesses = self.model.predict(take(X, blank))
             if getattr(guesses, "ndim", 1) == 1:
                 answers.labels[blank, 0] = guesses
 
@@ -159,7 +156,7 @@ class _Predictor:
             details = [""] * len(rows)
             if sequences:
                 targets = [sequences[row] for row in rows]
-                details = proteins.describe_hits(queries[query], targets, residues)
+                details = describe_hits(queries[query], targets, residues)
             parts = []
             for rank, (row, detail) in enumerate(zip(rows, details, strict=True)):
                 label = self._training_label(evidence.labels[query][rank])

@@ -12,18 +12,13 @@ from anymargin import estimators, kernels, proteins
 from anymargin._runtime.checks import positive, whole
 from anymargin.cli import enzymes
 from anymargin.cli.messages import on_terminal
+from anymargin.cli.models import ESTIMATORS
 from anymargin.cli.options import Settings
+from anymargin.cli.rows import inputs
 from anymargin.cluster import connect
 from anymargin.estimators.defaults import named_kernel, named_method
 from anymargin.estimators.scale import automatic_rank
 from anymargin.io.dataset import Dataset
-
-ESTIMATORS = {
-    "class": "Classifier",
-    "labels": "MultilabelClassifier",
-    "hierarchy": "HierarchicalClassifier",
-    "regression": "Regressor",
-}
 
 
 @dataclass(frozen=True)
@@ -101,11 +96,6 @@ def _kind_of_matrix(data: Dataset) -> str | None:
     if len(matrix) < 3 or not np.allclose(matrix, matrix.T, 1e-5, 1e-5 * np.abs(matrix).max()):
         return None
     return "precomputed" if matrix.diagonal().any() else "distance"
-
-
-def inputs(data: Dataset, pairwise: bool) -> Any:
-    """The `X` to give the estimator."""
-    return data.X.to_numpy() if pairwise and hasattr(data.X, "iloc") else data.X
 
 
 def train(plan: Plan, data: Dataset, settings: Settings) -> tuple[Any, Any]:

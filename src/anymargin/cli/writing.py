@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from anymargin._runtime.extras import import_extra
 from anymargin.cli.messages import say
 from anymargin.io.atomic import replacing
-from anymargin.io.problems import extra
 
 #: Columns by name. A cell is text, a number, or None for an empty one.
 Columns = dict[str, Sequence[Any]]
@@ -67,7 +67,7 @@ class _Delimited:
 
 class _Workbook:
     def __init__(self, path: str) -> None:
-        self.openpyxl = extra("openpyxl", "excel", f"{path}: writing a workbook")
+        self.openpyxl = import_extra("openpyxl", "excel", f"{path}: writing a workbook")
         self.book = self.openpyxl.Workbook(write_only=True)
         self.sheet, self.rows, self.path = self.book.create_sheet("predictions"), 0, path
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from anymargin._runtime.checks import positive
+from anymargin._runtime.extras import import_extra
 
 
 @contextmanager
@@ -31,12 +32,9 @@ def connect(address: str, timeout: float = 4.0) -> Iterator[Any]:
     positive(timeout, "timeout")
     if not isinstance(address, str) or not address.strip():  # Dask would start its own cluster.
         raise ValueError(f"A scheduler's address is like tcp://HOST:8786, not {address!r}.")
+    distributed = import_extra("distributed", "dask", "A scheduler")
     try:
-        from distributed import Client
-    except ImportError:
-        raise ImportError("A scheduler needs an extra: pip install 'anymargin[dask]'") from None
-    try:
-        client = Client(address, timeout=timeout)
+        client = distributed.Client(address, timeout=timeout)
     except ValueError as error:
         raise ValueError(
             f"A scheduler's address is like tcp://HOST:8786, not {address!r} ({error})."

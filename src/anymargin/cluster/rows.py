@@ -10,15 +10,8 @@ from typing import Any
 import dask
 import numpy as np
 
-from anymargin._runtime.partitions import (
-    Partitioned,
-    Work,
-    add,
-    read_part,
-    stack,
-    unchanged,
-    within,
-)
+from anymargin._runtime.partitions import Partitioned, Work, add, read_part, unchanged, within
+from anymargin._runtime.points import stack
 from anymargin._runtime.threads import serial_blas
 from anymargin._runtime.types import Array, Matrix
 

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.utils.validation import check_is_fitted
 
 from anymargin._runtime.checks import whole
 from anymargin._runtime.memory import row_blocks
 from anymargin._runtime.partitions import is_dask
-from anymargin._runtime.points import count, dense
+from anymargin._runtime.points import count, dense, stack
 from anymargin._runtime.types import Array, Matrix, Points
 from anymargin.estimators.answers import Explanation, explanation, join_explanations
 from anymargin.estimators.docstrings import completed
@@ -57,9 +56,7 @@ class Estimator(Fitting):
             check_is_fitted(self)
             return lazily(self, X, function)
         parts = [function(F) for _, F in self._blocks(X, columns)]
-        if sp.issparse(parts[0]):
-            return sp.vstack(parts, format="csr")
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return parts[0] if len(parts) == 1 else stack(parts)
 
     def _decode(self, F: Array) -> Any:
         return self.output_.predict(F)

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from anymargin._runtime.checks import positive, whole
+from anymargin._runtime.checks import positive, row_weights, whole
 from anymargin._runtime.memory import parse_budget
 from anymargin._runtime.partitions import Partitioned
 from anymargin._runtime.points import count
@@ -21,7 +21,7 @@ from anymargin._runtime.tiles import TiledMatrix
 from anymargin._runtime.types import Array
 from anymargin.estimators import defaults
 from anymargin.estimators.folds import cross_predict, make_folds
-from anymargin.estimators.inputs import Inputs, Scaler, row_weights
+from anymargin.estimators.inputs import Inputs, Scaler
 from anymargin.estimators.parts import in_parts, is_linear, loaded, sample_of, streamed
 from anymargin.estimators.scale import warn_if_slow
 from anymargin.estimators.training import (

@@ -36,7 +36,8 @@ class HierarchicalClassifier(DiscreteEstimator):
         Or a list of paths or of (parent, child) edges, a parent map or a NetworkX graph. By
         default it is read from y.
     separator : str, optional
-        Splits string labels. By default, the first of :: / > | -- . that half the labels contain.
+        Splits string labels. By default it is the first of "::", " > ", "/", ">", "|", "--" and
+        "." that half the labels contain.
     paths : {"auto", "one", "several"}
         How many paths a prediction has. With "one", a training row with several counts for each.
         "auto" is "several" if any training row has, unless the samples are sequences.

@@ -14,6 +14,7 @@ from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Matrix, Points
 from anymargin.kernels.base import Kernel
 from anymargin.kernels.normalizations import warn_of_zero_rows
+from anymargin.outputs.objects import distinct_objects
 from anymargin.tables import TableEncoder
 from anymargin.tables.inference import warn_of_identifiers
 from anymargin.tables.numbers import read_number
@@ -94,8 +95,6 @@ class Inputs:
 
 def _target_codes(y: Any) -> Array | None:
     """One value for each row that is equal for equal outputs, for the check on leaking columns."""
-    from anymargin.outputs.objects import distinct_objects
-
     if y is None or sp.issparse(y):
         return None
     rows = np.asarray(y) if hasattr(y, "ndim") else list(y)
@@ -163,21 +162,3 @@ def numeric_part(samples: Points) -> Matrix | None:
         return samples.astype(np.float64) if samples.dtype == object else samples
     except (TypeError, ValueError):
         return None
-
-
-def row_weights(sample_weight: Any, size: int) -> Array:
-    """One finite, non-negative weight for each row."""
-    if sample_weight is None:
-        return np.ones(size)
-    weights = np.array(sample_weight, dtype=np.float64)
-    weights = np.full(size, weights) if weights.ndim == 0 else weights
-    if weights.shape != (size,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {size} rows.")
-    bad = np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))
-    if bad.size:
-        raise ValueError(
-            f"sample_weight is {weights[bad[0]]} at row {bad[0]}; it must be 0 or more."
-        )
-    if not weights.any():
-        raise ValueError("Sample weights must contain at least one non-zero number.")
-    return weights

@@ -8,16 +8,15 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from anymargin._runtime.checks import positive, whole
-from anymargin._runtime.points import object_array, take
+from anymargin._runtime.checks import positive, row_weights, whole
+from anymargin._runtime.points import length, object_array, take
 from anymargin._runtime.progress import Report, progress_bar
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Points
 from anymargin.estimators import defaults
 from anymargin.estimators.discrete import DiscreteEstimator, calibrated
-from anymargin.estimators.inputs import row_weights
 from anymargin.estimators.training import Data, Space, check_lengths
-from anymargin.kernels import Gaussian, Kernel
+from anymargin.kernels import Gaussian, Kernel, Spectrum
 from anymargin.kernels.discrete import Indexed, Jaccard
 from anymargin.kernels.function import read_any
 from anymargin.methods.base import Fit, Problem
@@ -143,8 +142,6 @@ class StructuredPredictor(DiscreteEstimator):
             return Indexed(self.output_kernel)
         kernel = defaults.named_kernel(self.output_kernel)
         if kernel is None and isinstance(y[0], str):
-            from anymargin.kernels import Spectrum
-
             kernel = Spectrum((1, 3))
         kernel = kernel or (Jaccard() if isinstance(y[0], set | frozenset) else Gaussian())
         if kernel.reads == "pairwise":
@@ -173,13 +170,13 @@ class StructuredPredictor(DiscreteEstimator):
         if row_candidates is not None:
             if candidates is not None:
                 raise ValueError("Give candidates or row_candidates, not both.")
-            yield from self._scored_by_row(X, _row_lists(row_candidates, _length(X)))
+            yield from self._scored_by_row(X, _row_lists(row_candidates, length(X)))
             return
         shared = self.candidates_ if candidates is None else as_objects(candidates, "candidates")
         if len(shared) == 0:
             raise ValueError("The list of candidates is empty.")
         if self.joint_kernel is not None:
-            yield shared, np.vstack([s for _, s in self._scored_by_row(X, [shared] * _length(X))])
+            yield shared, np.vstack([s for _, s in self._scored_by_row(X, [shared] * length(X))])
             return
         against = None if candidates is None else self.output_.against(shared)
         for _, F in self._blocks(X, len(shared)):
@@ -252,10 +249,6 @@ class StructuredPredictor(DiscreteEstimator):
 
 def _column_names(y: Any) -> list[Any] | None:
     return list(y.columns) if hasattr(y, "columns") else None
-
-
-def _length(X: Any) -> int:
-    return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
 def _row_lists(row_candidates: Any, size: int) -> list[Array]:

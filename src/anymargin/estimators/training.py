@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.linalg import eigvalsh
 
-from anymargin._runtime.points import count, take
+from anymargin._runtime.points import count, length, take
 from anymargin._runtime.types import Array, Points
 from anymargin.estimators.inputs import Inputs, Scaler
 from anymargin.kernels import Kernel
 from anymargin.kernels.precomputed import check_square, check_symmetric
 from anymargin.methods.base import Fit, Method, Problem
 from anymargin.methods.machine import fitted_values
+from anymargin.outputs.objects import distinct_objects
 from anymargin.solvers.solution import IndefiniteError
 
 
@@ -56,8 +57,6 @@ class Space:
 
 def read_groups(groups: Any, size: int) -> Array | None:
     """Group labels as integers."""
-    from anymargin.outputs.objects import distinct_objects
-
     if groups is None:
         return None
     if len(groups) != size:
@@ -112,7 +111,7 @@ def sample_blocks(samples: Points, blocks: list[slice]) -> Iterator[Points]:
 
 def check_lengths(samples: Points, y: Any) -> None:
     """Refuse inputs and outputs that do not pair up."""
-    size = y.shape[0] if hasattr(y, "shape") else len(y)
+    size = length(y)
     if count(samples) != size:
         raise ValueError(
             f"X has {count(samples)} rows but y has {size}: inconsistent numbers of samples."

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-PathLike = str | os.PathLike[str]
+from anymargin._runtime.types import PathLike
 
 
 @contextmanager

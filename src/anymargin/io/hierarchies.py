@@ -6,8 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from anymargin._runtime.types import Array, PathLike
+from anymargin._runtime.wording import shown
 from anymargin.io.labels import split
-from anymargin.io.problems import MAX_DEPTH, DataError, notice, shown
+from anymargin.io.problems import MAX_DEPTH, DataError, notice
 from anymargin.io.streams import display_name, open_bytes, text_lines
 from anymargin.outputs.hierarchy import Hierarchy
 
@@ -21,7 +23,7 @@ _PATH = re.compile(r"paths?|labels?|category|categories|class", re.I)
 
 
 def read_hierarchy(
-    path: str | os.PathLike[str], *, separator: str | None = None, encoding: str | None = None
+    path: PathLike, *, separator: str | None = None, encoding: str | None = None
 ) -> Hierarchy:
     """Read a taxonomy from a file.
 
@@ -153,3 +155,25 @@ def _obo_edges(lines: list[str]) -> list[tuple[str | None, str]]:
         if stanza.get("") == ["[Term]"] and "id" in stanza and stanza.get("is_obsolete") != ["true"]
         for parent in [*stanza.get("is_a", []), None]
     ]
+
+
+def spelt_like(hierarchy: Hierarchy, separator: str | None, y: Array) -> Hierarchy:
+    """The hierarchy with its nodes spelt as the labels are: by path, or by bare name."""
+    labels = {label for output in y for label in (output if type(output) is set else [output])}
+    if separator is None:
+        names = [path[-1] for path in hierarchy.nodes] if hierarchy.by_path else []
+        if names and len(set(names)) == len(names) and not all(x in hierarchy for x in labels):
+            pairs = [(path[-2] if len(path) > 1 else None, path[-1]) for path in hierarchy.nodes]
+            return Hierarchy.from_edges(pairs, root=None)
+        return hierarchy
+    if hierarchy.by_path:
+        same = hierarchy.separator == separator
+        return hierarchy if same else Hierarchy.from_paths(hierarchy.nodes, separator)
+    if all(label in hierarchy for label in labels) or not hierarchy.is_tree:
+        return hierarchy
+    tops = {x[0] if type(x) is tuple else x.split(separator)[0] for x in labels}
+    paths: list[tuple[Any, ...]] = []
+    for node, parents in zip(hierarchy.nodes, hierarchy.parents, strict=True):
+        above = paths[parents[0]] if parents else (hierarchy.root,) * (tops == {hierarchy.root})
+        paths.append((*above, node))
+    return Hierarchy.from_paths(paths, separator)

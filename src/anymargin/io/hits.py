@@ -7,8 +7,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import scipy.sparse as sp
 
-from anymargin._runtime.types import Matrix
-from anymargin.io.problems import DataError, shown
+from anymargin._runtime.types import Matrix, PathLike
+from anymargin._runtime.wording import shown
+from anymargin.io.problems import DataError
 from anymargin.io.streams import display_name, open_bytes, text_lines
 from anymargin.kernels.sequences.residues import check_proteins
 from anymargin.kernels.sequences.scoring import GAPPED
@@ -18,7 +19,7 @@ _COLUMNS = 12
 
 
 def read_hits(
-    path: str | os.PathLike[str],
+    path: PathLike,
     queries: Mapping[str, str],
     references: Mapping[str, str] | None = None,
 ) -> Matrix:

@@ -7,10 +7,12 @@ from unicodedata import normalize
 import numpy as np
 import scipy.sparse as sp
 
+from anymargin._runtime.points import dense, object_array
 from anymargin._runtime.types import Array
+from anymargin._runtime.wording import listed, shown
 from anymargin.io.numbers import numbers_of
-from anymargin.io.problems import DataError, listed, notice, shown
-from anymargin.io.rows import TEXT, Rows, object_column, stack
+from anymargin.io.problems import DataError, notice
+from anymargin.io.rows import TEXT, Rows, stack_widened
 from anymargin.io.targets import Target, outputs_of
 
 NUMERIC = "numeric"
@@ -182,14 +184,13 @@ class Layout:
                 "Give the columns of the training data, in its order."
             )
         if self.container == "table":
-            dense = matrix.toarray() if sp.issparse(matrix) else matrix
-            return pd.DataFrame(dense, columns=list(self.columns))
+            return pd.DataFrame(dense(matrix), columns=list(self.columns))
         return _finite(rows, matrix)
 
 
 def strings_of(rows: Rows, name: str) -> Array:
     """A column as Python strings, None where empty. Accents are composed, as macOS may not."""
-    return object_column([normalize("NFC", cell) or None for cell in rows.text(name).tolist()])
+    return object_array([normalize("NFC", cell) or None for cell in rows.text(name).tolist()])
 
 
 def _finite(rows: Rows, matrix: Any) -> Any:
@@ -209,4 +210,6 @@ def stack_inputs(parts: list[Any]) -> Any:
 
     if len(parts) == 1:
         return parts[0]
-    return pd.concat(parts, ignore_index=True) if hasattr(parts[0], "iloc") else stack(parts)
+    return (
+        pd.concat(parts, ignore_index=True) if hasattr(parts[0], "iloc") else stack_widened(parts)
+    )

@@ -4,13 +4,12 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from anymargin.io.atomic import PathLike, replacing
+from anymargin._runtime.types import PathLike
+from anymargin.io.atomic import replacing
 from anymargin.io.storage.archive import read_archive, write_archive
 from anymargin.io.storage.classes import class_names
 from anymargin.io.storage.errors import ModelFileError, UnstorableError
 from anymargin.io.storage.graph import Packer, Unpacker
-
-__all__ = ["FORMAT_VERSION", "ModelFileError", "UnstorableError", "load", "save"]
 
 FORMAT_VERSION = 1
 

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from anymargin._runtime.types import Array
-from anymargin.io.problems import DataError, notice, shown
+from anymargin._runtime.wording import shown
+from anymargin.io.problems import DataError, notice
 from anymargin.io.rows import Rows
 from anymargin.tables import MISSING
 from anymargin.tables.numbers import parse_number

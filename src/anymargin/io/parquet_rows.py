@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from anymargin._runtime.partitions import PART_BYTES, Partitioned, within
-from anymargin._runtime.types import Array
-from anymargin.io.problems import DataError, extra, listed
-
-Location = str | os.PathLike[str]
+from anymargin._runtime.types import Array, PathLike
+from anymargin._runtime.wording import listed
+from anymargin.io.formats.parquet import pyarrow_for
+from anymargin.io.problems import DataError
 
 
 def stream_parquet(
-    paths: Location | Sequence[Location],
+    paths: PathLike | Sequence[PathLike],
     target: str | Sequence[str] | None = None,
     drop: Sequence[str] = (),
 ) -> tuple[Any, Any]:
@@ -49,8 +49,7 @@ def stream_parquet(
 
 
 def _open(path: Path) -> Any:
-    purpose = f"{path}: reading Parquet"
-    arrow, parquet = (extra(name, "parquet", purpose) for name in ("pyarrow", "pyarrow.parquet"))
+    arrow, parquet = pyarrow_for(path)
     try:
         # With a buffer, a large row group is read a page at a time.
         return parquet.ParquetFile(path, buffer_size=1 << 16, pre_buffer=False)

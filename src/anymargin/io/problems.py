@@ -1,8 +1,6 @@
 """How readers refuse a file or remark on it, and the limits past which they refuse."""
 
 import warnings
-from importlib import import_module
-from typing import Any
 
 MAX_LINE = 32_000_000
 MAX_COLUMNS = 200_000
@@ -26,19 +24,6 @@ def notice(message: str) -> None:
     warnings.warn(message, DataWarning, stacklevel=2)
 
 
-def shown(value: object, width: int = 60) -> str:
-    """A user's value, quoted and cut short for a message."""
-    text = str(value)
-    return repr(text if len(text) <= width else text[: width - 3] + "...")
-
-
-def listed(values: Any, most: int = 8) -> str:
-    """The first few values, quoted, and how many more there are."""
-    values = list(values)
-    more = f" and {len(values) - most:,} more" if len(values) > most else ""
-    return ", ".join(map(shown, values[:most])) + more
-
-
 def check_unpacked(name: str, unpacked: int, packed: int) -> None:
     """Refuse a file that unpacks to far more than real data does."""
     if unpacked > max(FREE_UNPACKED, MAX_RATIO * packed):
@@ -46,11 +31,3 @@ def check_unpacked(name: str, unpacked: int, packed: int) -> None:
             f"{name}: unpacks to over {FREE_UNPACKED // 10**6} MB and over {MAX_RATIO} times its "
             "size, which is the limit. If it is genuine, unpack it first."
         )
-
-
-def extra(module: str, name: str, purpose: str) -> Any:
-    """Import an optional dependency, or say which extra holds it."""
-    try:
-        return import_module(module)
-    except ImportError:
-        raise DataError(f"{purpose} needs an extra: pip install 'anymargin[{name}]'") from None

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from anymargin._runtime.wording import listed, shown
 from anymargin.io.layout import NUMERIC, Layout, strings_of
 from anymargin.io.numbers import has_leading_zeros, looks_numeric
-from anymargin.io.problems import DataError, listed, notice, shown
+from anymargin.io.problems import DataError, notice
 from anymargin.io.rows import Rows
 from anymargin.io.targets import Target
 from anymargin.tables import KINDS, infer_columns

@@ -10,7 +10,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from anymargin._runtime.types import Array
-from anymargin.io.problems import DataError, listed, shown
+from anymargin._runtime.wording import listed, shown
+from anymargin.io.problems import DataError
 from anymargin.outputs.hierarchy import Hierarchy
 
 T = TypeVar("T")
@@ -159,11 +160,6 @@ def text_columns(names: Sequence[str], records: Sequence[Sequence[str]]) -> dict
     return {name: table[:, position] for position, name in enumerate(names)}
 
 
-def object_column(values: Sequence[Any]) -> Array:
-    """A 1-D object array, whatever its items are."""
-    return np.fromiter(values, object, len(values))
-
-
 def blocks(items: Iterable[tuple[int, int, T]]) -> Iterator[tuple[Array, list[T]]]:
     """Gather (line, size, record) into (lines, records) of bounded size."""
     lines: list[int] = []
@@ -193,12 +189,12 @@ def join(parts: Sequence[Rows]) -> Rows:
         if len({piece.dtype.kind for piece in pieces}) > 1:
             pieces = [piece.astype(object) for piece in pieces]
         cells[name] = np.concatenate(pieces)
-    matrix = None if parts[0].matrix is None else stack([part.matrix for part in parts])
+    matrix = None if parts[0].matrix is None else stack_widened([part.matrix for part in parts])
     lines = np.concatenate([part.lines for part in parts])
     return replace(parts[0], lines=lines, cells=cells, matrix=matrix)
 
 
-def stack(matrices: Sequence[Any]) -> Any:
+def stack_widened(matrices: Sequence[Any]) -> Any:
     """Matrices one below the other; sparse ones are widened to the widest."""
     if not any(map(sp.issparse, matrices)):
         return np.concatenate(matrices)

@@ -14,6 +14,7 @@ from anymargin._runtime.types import Array, Points
 from anymargin.kernels.base import Kernel
 from anymargin.kernels.precomputed import check_square, check_symmetric
 from anymargin.kernels.products import as_rows, inner_products
+from anymargin.kernels.vector import overlaps
 
 
 class _OnItems(Kernel):
@@ -48,9 +49,7 @@ class Jaccard(_OnItems):
     """k(a, b) = |a & b| / |a | b| for sets. Two empty sets have similarity 1."""
 
     def tile(self, references: Points, queries: Points, dtype: Any) -> Array:
-        shared = inner_products(references[0], queries[0], dtype)
-        union = references[1][:, None] + queries[1] - shared
-        return np.divide(shared, union, out=np.ones_like(shared), where=union > 0)
+        return overlaps(references, queries, dtype)
 
 
 @storable

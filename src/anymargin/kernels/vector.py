@@ -88,9 +88,14 @@ class Tanimoto(VectorKernel):
         return super().queries(X, index, dtype), row_products(X, X).astype(dtype)
 
     def tile(self, references: Points, queries: Points, dtype: Any) -> Array:
-        shared = inner_products(references[0], queries[0], dtype)
-        union = references[1][:, None] + queries[1] - shared
-        return np.divide(shared, union, out=np.ones_like(shared), where=union > 0)
+        return overlaps(references, queries, dtype)
 
     def diagonal(self, X: Points, index: Array | None) -> Array:
         return np.ones(X.shape[0])
+
+
+def overlaps(references: Points, queries: Points, dtype: Any) -> Array:
+    """A tile of Tanimoto's ratio, where each side is its rows and their squared lengths."""
+    shared = inner_products(references[0], queries[0], dtype)
+    union = references[1][:, None] + queries[1] - shared
+    return np.divide(shared, union, out=np.ones_like(shared), where=union > 0)

@@ -8,14 +8,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from anymargin._runtime.checks import one_of
+from anymargin._runtime.checks import one_of, row_weights
 from anymargin._runtime.points import dense
 from anymargin._runtime.types import Array, Matrix
-from anymargin.program.arrays import convex_weights
-from anymargin.solvers.solution import Solution
+from anymargin.solvers.solution import Solution, total
 
 _MERGED_ENTRIES = 200_000
-_WORST_FIRST = ("stalled", "max_iter", "approximate", "optimal")
 
 
 class ProgramEstimator(BaseEstimator):
@@ -27,14 +25,11 @@ class ProgramEstimator(BaseEstimator):
         self, X: Any, y: Any, sample_weight: Any, **checks: bool
     ) -> tuple[Matrix, Array, Array]:
         """X, y and the weights, checked, without the rows of weight zero."""
-        one_of(self.fit_intercept, "fit_intercept", (False, True, np.False_, np.True_))
+        one_of(self.fit_intercept, "fit_intercept", (True, False))
         X, y = validate_data(self, X, y, accept_sparse=("csr", "csc"), dtype=np.float64, **checks)
         if sp.issparse(X):
             X = sp.csr_array(X) if X.format == "csr" else sp.csc_array(X)
-        weights = 1.0 if sample_weight is None else sample_weight
-        weights = convex_weights(weights, X.shape[0], "sample_weight", "row of X")
-        if not weights.any():
-            raise ValueError("sample_weight is zero for every row; at least one must be positive.")
+        weights = row_weights(sample_weight, X.shape[0])
         if weights.all():
             return X, dense(y), weights
         kept = np.flatnonzero(weights)
@@ -46,14 +41,8 @@ class ProgramEstimator(BaseEstimator):
 
     def _record(self, solutions: list[Solution]) -> None:
         """Keep the programs' certificates as one: that of their sum."""
-        self.n_iter_ = max(1, *(part.n_iter for part in solutions))
-        self.solution_ = Solution(
-            sum(part.objective for part in solutions),
-            sum(part.gap for part in solutions),
-            min((part.status for part in solutions), key=_WORST_FIRST.index),
-            self.n_iter_,
-            ", ".join(sorted({part.solver for part in solutions})),
-        )
+        self.solution_ = total(solutions, ", ".join(sorted({part.solver for part in solutions})))
+        self.n_iter_ = max(1, self.solution_.n_iter)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -69,7 +69,9 @@ class LPBoost(OneAgainstRest, ProgramEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Boost once for two classes, or else once for each class against the rest."""
-        positive(self.C, "C"), positive(self.tol, "tol"), whole(self.max_iter, "max_iter")
+        positive(self.C, "C")
+        positive(self.tol, "tol")
+        whole(self.max_iter, "max_iter")
         X, y, weights = self._training_rows(X, y, sample_weight)
         X, Y, weights = merge_repeats(X, self._signs(y), weights)
         search: Stumps | Refits

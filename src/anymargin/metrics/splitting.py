@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from anymargin._runtime.checks import whole
+from anymargin._runtime.points import length
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array
 from anymargin.metrics.nodes import NodeReader, words_as_sets
@@ -64,8 +65,7 @@ class StratifiedSplit:
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[Array, Array]]:
         """Yield the (training, test) row numbers of each fold."""
         rows = _items(y)
-        given = [part for part in (X, groups) if part is not None]
-        if any((p.shape[0] if hasattr(p, "shape") else len(p)) != len(rows) for p in given):
+        if any(part is not None and length(part) != len(rows) for part in (X, groups)):
             raise ValueError("X, y and groups must have the same number of rows.")
         columns = {node: k for k, node in enumerate(ordered(frozenset().union(*rows)))}
         members = incidence([[columns[node] for node in row] for row in rows], len(columns) + 1)

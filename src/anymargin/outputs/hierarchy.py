@@ -33,10 +33,9 @@ class Hierarchy:
         Whether nodes are paths rather than names.
     root : object
         The root's name, or None.
+    shortcuts : tuple of int
+        The positions of the nodes that hang under the root as well as under other nodes.
     """
-
-    #: The positions of the nodes that hang under the root as well as under other nodes.
-    shortcuts: tuple[int, ...] = ()
 
     def __init__(
         self,
@@ -206,7 +205,7 @@ def _listed(source: Any) -> list[Any]:
     if isinstance(source, str | bytes) or not isinstance(source, Iterable):
         raise ValueError(
             f"A hierarchy is a list of paths or edges, a parent map or a graph, not {source!r}. "
-            "For a file, use anymargin.io.read(data, hierarchy=file).hierarchy."
+            "For a file, use anymargin.io.read_hierarchy."
         )
     table: Any = source
     return list(table.astype(object).to_numpy().tolist() if hasattr(table, "iloc") else table)

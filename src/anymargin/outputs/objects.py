@@ -96,11 +96,13 @@ class Objects(Choices):
 
     If the vectors differ in length, the largest inner product favours long ones, so the score is
     that of the nearest point: `scale * <psi(u), f> - 0.5 ||psi(u)||^2`.
+
+    Attributes
+    ----------
+    names : the columns of y, if it was a DataFrame.
     """
 
     kind = "objects"
-    #: The columns of y, if it was a DataFrame.
-    names: list[Any] | None = None
 
     def __init__(
         self,

@@ -145,8 +145,6 @@ class PathForm:
     rooted : whether paths started with the root's name.
     """
 
-    rooted = False
-
     def __init__(self, y: Any, hierarchy: Any, separator: str | None) -> None:
         rows, self.table = label_rows(y, separator)
         self.sets = any(isinstance(row, set | frozenset) for row in rows)

@@ -110,7 +110,7 @@ class Program:
         self._G = as_operator(G)
         m, n = self._G.shape
         self._g, self._loss, self._C = vector(g, m, "g", "row of G"), as_loss(loss), checked_C(C)
-        one_of(nonnegative, "nonnegative", (False, True, np.False_, np.True_))
+        one_of(nonnegative, "nonnegative", (True, False))
         lower, upper = weight_bounds(bounds, nonnegative, n)
         penalty = checked_penalty(as_regularizer(regularizer), n)
         factors = (np.asarray(part) for part in (penalty.l2, penalty.l1, penalty.linear))
@@ -143,7 +143,7 @@ class Program:
         max_iter: int | None = None,
         max_memory: float | str | None = None,
         n_jobs: int | None = None,
-        random_state: int = 0,
+        random_state: int | None = None,
         verbose: bool = False,
     ) -> Result:
         """Solve the program.
@@ -163,8 +163,8 @@ class Program:
             A lazy G is formed only if it fits.
         n_jobs : int
             Threads; by default all usable cores.
-        random_state : int
-            The seed of the order of coordinates.
+        random_state : int or None
+            The seed of the order of coordinates. None is the same as 0.
         verbose : bool
             Whether to show progress on standard error.
         """
@@ -190,7 +190,7 @@ class Program:
         max_iter: int | None = None,
         max_memory: float | str | None = None,
         n_jobs: int | None = None,
-        random_state: int = 0,
+        random_state: int | None = None,
         verbose: bool = False,
     ) -> list[Result]:
         """Solve for each C in turn, starting from the last solution. Ascending order is quickest.
@@ -200,7 +200,7 @@ class Program:
         values, results = [checked_C(C) for C in Cs], []
         one_of(solver, "solver", ("auto", *choice.SOLVERS))
         limits = positive(tol, "tol"), None if max_iter is None else whole(max_iter, "max_iter")
-        seed = whole(random_state, "random_state", 0)
+        seed = 0 if random_state is None else whole(random_state, "random_state", 0)
         with progress_bar("Solving", bool(verbose) or None) as report:
             resources = Resources(parse_budget(max_memory), thread_count(n_jobs), report)
             for C in values:

@@ -8,10 +8,6 @@ from typing import Any
 EC_NUMBER = re.compile(r"[1-7]\.(?:\d+|-)\.(?:\d+|-)\.(?:n?\d+|n|-)")
 #: The label of a protein that is not an enzyme.
 BACKGROUND = "none"
-ASSUMES_ENZYME = (
-    "The model has seen only enzymes, so its confidence assumes that a protein is one. "
-    "To learn 'not an enzyme' as an answer, fit with --background FASTA or with the label 'none'."
-)
 _LEVELS = 4
 
 

@@ -143,9 +143,8 @@ def _labels(model: Any, X: Any, y: Any) -> LabelOutcome:
     kind, form = model.output_.kind, getattr(model.output_, "form", None)
     answers = model.answers(X)
     guessed = answers.labels[:, 0]
-    if any(
-        label is None for label in guessed
-    ):  # Rows without evidence count as `predict` has them.
+    # Rows without evidence count as `predict` has them.
+    if any(label is None for label in guessed):
         guessed = _label_rows(model.predict(X), form)
     rows: list[Any] = [_label_rows(y, form), guessed, model.training_outputs()]
     if kind == "objects":

@@ -1,7 +1,8 @@
 """What the figures share: Matplotlib itself, colours, and safe ways to write a user's text."""
 
-from importlib import import_module
 from typing import Any
+
+from anymargin._runtime.extras import import_extra
 
 BLUE, GREY, RED, INK = "#2f6db3", "#b4bac2", "#c8402f", "#20262e"
 #: Users' text is never read as a formula or as TeX.
@@ -10,12 +11,7 @@ LITERAL = {"parse_math": False, "usetex": False}
 
 def require_matplotlib() -> None:
     """Raise an `ImportError` that says what to install, unless Matplotlib is there."""
-    try:
-        import_module("matplotlib.figure")
-    except ImportError as error:
-        raise ImportError(
-            'Reports and plots need Matplotlib: pip install "anymargin[plot]"'
-        ) from error
+    import_extra("matplotlib.figure", "plot", "Drawing a report or plot")
 
 
 def clip(value: Any, most: int, *, keep_end: bool = False) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from anymargin import __version__
-from anymargin.io.atomic import PathLike, check_writable, replacing
+from anymargin._runtime.types import PathLike
+from anymargin.io.atomic import check_writable, replacing
 from anymargin.report import label_page, vector_page
 from anymargin.report.cases import Cases
 from anymargin.report.markup import page, tag

@@ -57,14 +57,9 @@ def run_highs(form: StandardForm, basis: Basis | None = None) -> Answer:
     m, width = matrix.shape
     if 20 * matrix.nnz > m * width:  # Presolve finds nothing in a dense matrix, and slowly.
         solver.setOptionValue("presolve", "off")
+    by_column, minimise = int(highspy.MatrixFormat.kColwise), int(highspy.ObjSense.kMinimize)
     solver.passModel(
-        *(
-            width,
-            m,
-            matrix.nnz,
-            int(highspy.MatrixFormat.kColwise),
-            int(highspy.ObjSense.kMinimize),
-        ),
+        *(width, m, matrix.nnz, by_column, minimise),
         *(0.0, form.cost, form.lower, form.upper, form.row_lower, form.row_upper),
         *(matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32), matrix.data),
         np.zeros(width, np.int32),

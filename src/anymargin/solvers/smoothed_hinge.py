@@ -95,10 +95,8 @@ class SmoothedHinge:
                 matrix = curvature(point.W, self.width) / (self.width * self.directions)
                 factor = Cholesky(matrix, 1 + 1e-12 * matrix.trace())
             values.append(point.rounded)
-            moved, n_iter = (
-                self._search(point, _direction(point.gradient, pairs, factor)),
-                n_iter + 1,
-            )
+            moved = self._search(point, _direction(point.gradient, pairs, factor))
+            n_iter += 1
             if moved is None and self.width < 1e-9:
                 status = "stalled"
                 break

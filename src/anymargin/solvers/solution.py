@@ -1,11 +1,14 @@
 """What every solver returns."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sklearn.exceptions import ConvergenceWarning
 
 from anymargin._runtime.storable import storable
+
+_WORST_FIRST = ("stalled", "max_iter", "approximate", "optimal")
 
 
 @storable
@@ -47,11 +50,22 @@ class Solution:
             )
 
 
+def total(parts: Sequence[Solution], solver: str) -> Solution:
+    """The solution of the sum of independent problems. Its status is the worst of theirs."""
+    return Solution(
+        sum(part.objective for part in parts),
+        sum(part.gap for part in parts),
+        min((part.status for part in parts), key=_WORST_FIRST.index, default="optimal"),
+        max((part.n_iter for part in parts), default=0),
+        solver,
+    )
+
+
 class IndefiniteError(ValueError):
     """The matrix of a problem that needs a positive semidefinite one is not."""
 
     def __init__(self, evidence: str) -> None:
         super().__init__(
             f"The kernel is not positive semidefinite (indefinite): {evidence}. "
-            'Use method="similarity", which accepts any similarity.'
+            "Use method='similarity', which accepts any similarity."
         )

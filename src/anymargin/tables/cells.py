@@ -59,8 +59,3 @@ def is_number(cell: Any) -> bool:
 def spread(items: Any, most: int = 2000) -> Any:
     """At most `most` items, evenly spaced, so that a sorted table shows all its parts."""
     return items[:: len(items) // most + 1]
-
-
-def shorten(text: str, most: int = 40) -> str:
-    """A cell quoted for a message."""
-    return repr(text if len(text) <= most else text[: most - 3] + "...")

@@ -8,12 +8,13 @@ import numpy as np
 from anymargin._runtime.points import Views, object_array
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array
+from anymargin._runtime.wording import counted, listed
 from anymargin.tables.categorical import CategoricalColumn, one_hot
 from anymargin.tables.cells import spell_all
 from anymargin.tables.inference import UNUSED, kinds_of
 from anymargin.tables.leaks import warn_of_leak
 from anymargin.tables.numeric import NumericColumn
-from anymargin.tables.table import Table, listing
+from anymargin.tables.table import Table
 from anymargin.tables.text import TextColumn
 
 
@@ -78,7 +79,7 @@ class TableEncoder:
                 self.readers_[name] = _fit_column(name, kind, table.cells(position), target)
         if not self.readers_:
             raise ValueError(
-                f"No column is left to learn from: {listing(table.names)} are all identifiers, "
+                f"No column is left to learn from: {listed(table.names)} are all identifiers, "
                 "empty or ignored. Give the inputs a kind such as 'numeric' or 'text'."
             )
         return self
@@ -117,8 +118,8 @@ class TableEncoder:
         if width == len(used):
             return [table.cells(at) for at in range(width)]
         raise ValueError(
-            f"X has {width} unnamed column{'s' * (width != 1)}, but the model reads "
-            f"{listing(used)}. Pass a DataFrame or a list of dicts."
+            f"X has {counted(width, 'unnamed column')}, but the model reads "
+            f"{listed(used)}. Pass a DataFrame or a list of dicts."
         )
 
     def _block(self, view: str, cells: dict[Hashable, Array]) -> Any:

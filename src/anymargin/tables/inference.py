@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from anymargin._runtime.types import Array
+from anymargin._runtime.wording import listed
 from anymargin.tables.cells import TableWarning, spell_all, spread
 from anymargin.tables.numbers import best_style, read_number
 from anymargin.tables.numeric import list_width
-from anymargin.tables.table import Table, fold, listing
+from anymargin.tables.table import Table, fold
 from anymargin.tables.text import UNSPACED
 
 #: What a column can be. The last two are not inputs.
@@ -93,14 +94,14 @@ def _given_kinds(table: Table, columns: Any) -> dict[Any, str]:
     given, names = {}, set(table.names)
     for name, kind in columns.items():
         if kind not in KINDS:
-            raise ValueError(f"The column {name!r} cannot be {kind!r}; pick from {listing(KINDS)}.")
+            raise ValueError(f"The column {name!r} cannot be {kind!r}; pick from {listed(KINDS)}.")
         matches = [name] if name in names else [n for n in table.names if fold(n) == fold(name)]
         if len(matches) == 1:
             given[matches[0]] = kind
         elif matches or kind not in UNUSED:
             raise ValueError(
                 f"The kind {kind!r} is given for {name!r}, which is not one of the columns: "
-                f"{listing(table.names)}."
+                f"{listed(table.names)}."
             )
     return given
 

@@ -8,15 +8,8 @@ import numpy as np
 from anymargin._runtime.points import object_array
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array
-from anymargin.tables.cells import (
-    TableWarning,
-    is_list,
-    is_number,
-    shorten,
-    spell,
-    spell_all,
-    spread,
-)
+from anymargin._runtime.wording import shown
+from anymargin.tables.cells import TableWarning, is_list, is_number, spell, spell_all, spread
 from anymargin.tables.numbers import best_style, parse_number, read_number
 
 
@@ -58,7 +51,7 @@ class NumericColumn:
         if strange and not any(map(len, known)):
             raise ValueError(
                 f"The column {name!r} is to be numeric, but holds no number: it has "
-                f"{shorten(strange[0][1])}. Give it the kind 'categorical' or 'text'."
+                f"{shown(strange[0][1])}. Give it the kind 'categorical' or 'text'."
             )
         self.fill = np.array([np.median(column) if len(column) else 0.0 for column in known])
 
@@ -68,7 +61,7 @@ class NumericColumn:
         if strange:
             row, text = strange[0]
             others = f" and {len(strange) - 1} more such cells" if len(strange) > 1 else ""
-            found = f"The numeric column {self.name!r} has {shorten(text)} at row {row}{others}"
+            found = f"The numeric column {self.name!r} has {shown(text)} at row {row}{others}"
             if not self.lenient:
                 needs = "a date such as 2024-12-31" if self.style == "date" else "a number"
                 raise ValueError(f"{found}. Write {needs} there, or leave the cell empty.")
@@ -139,7 +132,7 @@ class NumericColumn:
             if not whole and spell(cell):
                 raise ValueError(
                     f"The column {self.name!r} holds lists of {self.width} numbers, "
-                    f"but row {row} has {shorten(spell(cell))}."
+                    f"but row {row} has {shown(spell(cell))}."
                 )
             rows.append(cell if whole else [np.nan] * self.width)
         try:

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from anymargin._runtime.points import object_array
 from anymargin._runtime.types import Array
+from anymargin._runtime.wording import listed
 
 #: The name of the only column of a plain list of strings.
 SOLE_COLUMN = "text"
@@ -118,23 +119,17 @@ class Table:
     def _lacks(self, absent: list[Hashable], taken: set[Hashable]) -> str:
         if self.plain:
             return (
-                f"X is a single column, but the model reads {listing(absent)}. "
+                f"X is a single column, but the model reads {listed(absent)}. "
                 "If it is one row of a DataFrame, pass frame.iloc[[row]] instead."
             )
         spare = {fold(name): name for name in self.names if name not in taken}
         close = get_close_matches(fold(absent[0]), list(spare), n=1)
         hint = f" Is {spare[close[0]]!r} meant to be {absent[0]!r}?" if close else ""
         return (
-            f"The data lacks the column{'s' * (len(absent) > 1)} {listing(absent)}, which the "
-            f"model was trained on; it has {listing(self.names)}.{hint} "
+            f"The data lacks the column{'s' * (len(absent) > 1)} {listed(absent)}, which the "
+            f"model was trained on; it has {listed(self.names, 12) or 'none'}.{hint} "
             "Add the column, with empty cells if its values are unknown."
         )
-
-
-def listing(names: Sequence[Any], most: int = 12) -> str:
-    """Names for a message."""
-    rest = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + rest if names else "none"
 
 
 def _refuse_non_tables(X: Any) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from anymargin._runtime.types import Array
+from anymargin._runtime.wording import listed, shown
 from anymargin.io.formats.arff_header import (
     Attribute,
     declared_labels,
@@ -16,7 +17,7 @@ from anymargin.io.formats.arff_header import (
 )
 from anymargin.io.formats.libsvm import Entries, sparse_rows
 from anymargin.io.hierarchies import from_edges, from_paths
-from anymargin.io.problems import DataError, listed, shown
+from anymargin.io.problems import DataError
 from anymargin.io.rows import TEXT, Dialect, Origin, Rows, blocks, text_columns
 from anymargin.io.streams import Stream, text_lines
 

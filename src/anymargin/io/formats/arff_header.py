@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
-from anymargin.io.problems import MAX_COLUMNS, DataError, listed, notice, shown
+from anymargin._runtime.wording import listed, shown
+from anymargin.io.problems import MAX_COLUMNS, DataError, notice
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.I)

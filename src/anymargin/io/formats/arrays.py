@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from anymargin.io.problems import MAX_FEATURE_INDEX, DataError, check_unpacked, listed
+from anymargin._runtime.wording import listed
+from anymargin.io.problems import MAX_FEATURE_INDEX, DataError, check_unpacked
 from anymargin.io.rows import BLOCK_ROWS, BLOCK_SIZE, TEXT, Dialect, Origin, Rows
 from anymargin.io.streams import Stream, seekable
 

@@ -7,15 +7,17 @@ import zipfile
 from collections.abc import Iterator
 from typing import Any
 
+from anymargin._runtime.extras import import_extra
+from anymargin._runtime.wording import listed, shown
 from anymargin.io.formats.grid import Record, read_grid
-from anymargin.io.problems import DataError, check_unpacked, extra, listed, notice, shown
+from anymargin.io.problems import DataError, check_unpacked, notice
 from anymargin.io.rows import Dialect, Origin, Rows, as_text
 from anymargin.io.streams import Stream, seekable
 
 
 def read(stream: Stream, origin: Origin, dialect: Dialect) -> Iterator[Rows]:
     """The rows of one sheet."""
-    openpyxl = extra("openpyxl", "excel", f"{origin.name}: reading a workbook")
+    openpyxl = import_extra("openpyxl", "excel", f"{origin.name}: reading a workbook")
     origin.unit, file = "row", seekable(stream)
     try:
         members = zipfile.ZipFile(file).infolist()

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from anymargin.io.problems import MAX_LINE, DataError, shown
+from anymargin._runtime.wording import shown
+from anymargin.io.problems import MAX_LINE, DataError
 from anymargin.io.rows import Dialect, Origin, Rows, blocks, text_columns
 from anymargin.io.streams import Stream, text_lines
 from anymargin.proteins.ec import EC_NUMBER

@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from anymargin._runtime.wording import listed, shown
 from anymargin.io.formats import read_stream
 from anymargin.io.labels import joined
-from anymargin.io.problems import MAX_LINE, DataError, check_unpacked, listed, notice, shown
+from anymargin.io.problems import MAX_LINE, DataError, check_unpacked, notice
 from anymargin.io.rows import TEXT, Dialect, Origin, Rows, blocks
 from anymargin.io.streams import Stream, decode, seekable, unpacked, wide_encoding
 

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
 
+from anymargin._runtime.wording import shown
 from anymargin.io.numbers import is_number
-from anymargin.io.problems import MAX_COLUMNS, DataError, notice, shown
+from anymargin.io.problems import MAX_COLUMNS, DataError, notice
 from anymargin.io.rows import Dialect, Origin, Rows, blocks, name_key, text_columns
 from anymargin.tables import MISSING
 

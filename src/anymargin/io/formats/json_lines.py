@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from anymargin.io.problems import MAX_COLUMNS, DataError, shown
-from anymargin.io.rows import TEXT, Dialect, Origin, Rows, as_text, blocks, object_column
+from anymargin._runtime.points import object_array
+from anymargin._runtime.wording import shown
+from anymargin.io.problems import MAX_COLUMNS, DataError
+from anymargin.io.rows import TEXT, Dialect, Origin, Rows, as_text, blocks
 from anymargin.io.streams import Stream, text_lines
 
 # Numbers stay text, so that the label 1.10 is not 1.1.
@@ -29,7 +31,7 @@ def read(stream: Stream, origin: Origin, dialect: Dialect) -> Iterator[Rows]:
         for name in names:
             values = [record.get(name, "") for record in records]
             listy = any(isinstance(value, list) for value in values)
-            cells[name] = object_column(values) if listy else np.array(values, TEXT)
+            cells[name] = object_array(values) if listy else np.array(values, TEXT)
         yield Rows(origin, lines, cells)
 
 

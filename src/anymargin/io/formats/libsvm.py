@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from anymargin._runtime.types import Matrix
-from anymargin.io.problems import MAX_FEATURE_INDEX, DataError, notice, shown
+from anymargin._runtime.wording import shown
+from anymargin.io.problems import MAX_FEATURE_INDEX, DataError, notice
 from anymargin.io.rows import TEXT, Dialect, Origin, Rows, blocks
 from anymargin.io.streams import Stream, text_lines
 

@@ -1,29 +1,28 @@
 """Parquet files, read by PyArrow."""
 
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from anymargin._runtime.extras import import_extra
+from anymargin._runtime.points import object_array
 from anymargin._runtime.types import Array
-from anymargin.io.problems import DataError, extra
-from anymargin.io.rows import (
-    BLOCK_ROWS,
-    BLOCK_SIZE,
-    TEXT,
-    Dialect,
-    Origin,
-    Rows,
-    as_text,
-    object_column,
-)
+from anymargin.io.problems import DataError
+from anymargin.io.rows import BLOCK_ROWS, BLOCK_SIZE, TEXT, Dialect, Origin, Rows, as_text
 from anymargin.io.streams import Stream, seekable
+
+
+def pyarrow_for(name: object) -> tuple[Any, Any]:
+    """The modules `pyarrow` and `pyarrow.parquet`, to read the file of this name."""
+    parquet = import_extra("pyarrow.parquet", "parquet", f"{name}: reading Parquet")
+    return import_module("pyarrow"), parquet
 
 
 def read(stream: Stream, origin: Origin, dialect: Dialect) -> Iterator[Rows]:
     """The rows of a Parquet file."""
-    purpose = f"{origin.name}: reading Parquet"
-    arrow, parquet = (extra(name, "parquet", purpose) for name in ("pyarrow", "pyarrow.parquet"))
+    arrow, parquet = pyarrow_for(origin.name)
     origin.unit, done = "row", 0
     try:
         file = parquet.ParquetFile(seekable(stream))
@@ -49,4 +48,4 @@ def _column(arrow: Any, column: Any) -> Array:
     values = column.to_pylist()
     if not any(isinstance(value, list) for value in values):
         return np.array([as_text(value) for value in values], TEXT)
-    return object_column([[as_text(item) for item in value or []] for value in values])
+    return object_array([[as_text(item) for item in value or []] for value in values])

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from anymargin._runtime.extras import import_extra
 from anymargin._runtime.memory import spans
 from anymargin._runtime.progress import progress_bar
 from anymargin._runtime.types import Array
@@ -60,14 +61,10 @@ class _Encoder:
     """A loaded model on its device."""
 
     def __init__(self, model: str, device: str, precision: str) -> None:
-        try:
-            import torch
-            import transformers
-        except ImportError as error:
-            raise ImportError(
-                "The protein language model needs PyTorch and Transformers: "
-                "pip install 'anymargin[plm]'."
-            ) from error
+        torch, transformers = (
+            import_extra(module, "plm", "The protein language model")
+            for module in ("torch", "transformers")
+        )
         self.device = torch.device(best_device() if device == "auto" else device)
         self.tokenizer, network = _load(transformers, model)
         self.network = network.to(self.device).eval()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from anymargin._runtime.extras import import_extra
 from anymargin._runtime.types import Array
 from anymargin.kernels.sequences.residues import LETTERS
 
@@ -43,14 +44,8 @@ CHANCE = 0.02
 
 
 def opal() -> Any:
-    """The alignment library, or an error that says how to get it."""
-    try:
-        import pyopal
-    except ImportError as error:
-        raise ImportError(
-            "Aligning proteins needs pyopal: pip install 'anymargin[bio]'."
-        ) from error
-    return pyopal
+    """The alignment library."""
+    return import_extra("pyopal", "bio", "Aligning proteins")
 
 
 @functools.cache
