@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 import anymargin
 from anymargin import metrics
 from anymargin.baselines import HM3, HRLS, HSVM, FlatSVM, NearestNeighbor
-from anymargin.kernels import Spectrum
+from anymargin.kernels import Gaussian, Spectrum
 
 NODES = ["a", "b", "a/x", "a/y", "b/z"]
 PARENT = [None, None, 0, 0, 1]
@@ -140,3 +140,9 @@ def test_nearest_neighbour_equals_scikit_learns():
 def test_nearest_neighbour_in_a_string_kernel():
     model = NearestNeighbor(Spectrum(2).normalized()).fit(["banana", "cherry"], [("a", 1), ("b",)])
     assert model.predict(["berry", "bandana"]).tolist() == [("b",), ("a", 1)]
+
+
+def test_the_nearest_neighbor_survives_tiny_similarities():
+    known = np.arange(5.0)[:, None]
+    model = NearestNeighbor(Gaussian(500.0)).fit(known, list("abcde"))
+    assert model.predict(known + 0.4).tolist() == list("abcde")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from anymargin.cli.messages import as_options
 from anymargin.io import rows
 
 
@@ -108,3 +109,18 @@ def test_an_estimator_error_counts_rows_as_the_file_does(run):
     Path("tree.csv").write_text("parent,child\nr,a\nr,c\n")
     said = run("fit d.csv --hierarchy tree.csv -o m.amm", status=2).err
     assert "d.csv: Data row 2 has the label 'b'" in said
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Set rank=2000 with method='ridge'.", "Set --rank 2000 with --method ridge."),
+        ("Raise max_memory, or gamma=0.5.", "Raise --max-memory, or --gamma 0.5."),
+        (
+            "'max_memory' is text for Gaussian(gamma=2)",
+            "'max_memory' is text for Gaussian(gamma=2)",
+        ),
+    ],
+)
+def test_messages_name_options_and_not_parameters(message, expected):
+    assert as_options(message) == expected

@@ -213,3 +213,11 @@ def test_the_search_runs_on_a_scheduler(run, blobs):
         run(f"fit d.csv -o m.amm --method ridge --gamma 1 --scheduler {cluster.scheduler_address}")
         assert cluster.scheduler.n_tasks > 0
     assert run("predict m.amm d.csv").column("prediction") == truth
+
+
+def test_options_replace_the_widths_of_an_earlier_model(run, blobs):
+    blobs("train.csv", ["x", "y"])
+    run("fit train.csv -o old.amm --kernel gaussian --gamma 0.125")
+    assert "0.125" not in run("fit train.csv -o new.amm --like old.amm --kernel laplacian").out
+    run("fit train.csv -o old.amm --no-tune --kernel gaussian(0.125)")
+    assert "gamma=0.5" in run("fit train.csv -o new.amm --like old.amm --gamma 0.5").out

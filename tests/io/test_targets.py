@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from anymargin import Hierarchy
-from anymargin.io import DataError, read, read_hierarchy
+from anymargin.io import DataError, DataWarning, read, read_hierarchy
 from anymargin.io.labels import joined, split
 
 pytestmark = pytest.mark.filterwarnings("ignore::anymargin.io.DataWarning")
@@ -158,3 +158,12 @@ def test_the_hierarchy_takes_the_spelling_of_the_labels(write):
 def test_a_cycle_names_the_file(write):
     with pytest.raises(DataError, match=r"tree\.csv: .*cycle"):
         read_hierarchy(write("tree.csv", "a,b\nb,c\nc,a\n"))
+
+
+def test_rows_of_levels_are_told_from_parents_with_their_children(tmp_path):
+    path = tmp_path / "taxonomy.csv"
+    path.write_text("food,fruit,apple\nfood,fruit,pear\ntools,hand,saw\n")
+    with pytest.warns(DataWarning, match="one path"):
+        assert read_hierarchy(path).depth(("food", "fruit", "pear")) == 3
+    path.write_text("all,food,tools\nall,toys\nfood,apple,pear\n")
+    assert read_hierarchy(path).ancestors("pear") == ["food"]

@@ -141,3 +141,8 @@ def test_ranks_among_each_rows_candidates():
 
 def test_calibration_error():
     assert metrics.calibration_error([1, 0, 1, 1], [0.9, 0.9, 0.3, 0.3]) == pytest.approx(0.55)
+
+
+def test_text_is_not_compared_with_numbers():
+    with pytest.raises(ValueError, match="such as '0', but y_pred such as 0"):
+        metrics.zero_one_loss(["0", "1"], [0, 1])

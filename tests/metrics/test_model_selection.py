@@ -16,6 +16,7 @@ from anymargin import (
     Tuned,
     metrics,
 )
+from anymargin.kernels import Gaussian
 from anymargin.metrics import StratifiedSplit, scorer
 
 CODES = np.arange(36) % 3
@@ -126,3 +127,9 @@ def test_groups_stay_together_and_the_seed_matters():
         next(StratifiedSplit(10).split(X, CODES, groups))
     with pytest.raises(ValueError, match="same number of rows"):
         next(StratifiedSplit().split(X, CODES, groups[1:]))
+
+
+def test_folds_cut_both_axes_under_a_precomputed_expression():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    model = Classifier(kernel="precomputed**2")
+    assert cross_val_score(model, Gaussian()(X), X[:, 0] > 0).mean() > 0.8

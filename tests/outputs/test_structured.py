@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from sklearn.metrics.pairwise import rbf_kernel
 
 import anymargin
 from anymargin import StructuredPredictor
-from anymargin.kernels import Gaussian, Linear, Spectrum
-from anymargin.kernels.discrete import Jaccard, Kendall
+from anymargin.kernels import Gaussian, Jaccard, Kendall, Linear, Spectrum
 from anymargin.outputs.objects import same_objects
 
 WORDS = ["kernel", "margin", "support", "vector"]
@@ -174,3 +174,9 @@ def test_bad_outputs():
         StructuredPredictor(np.eye(2)).fit(np.eye(2), [0, 2])
     with pytest.raises(ValueError, match=r"features|columns"):
         StructuredPredictor().fit(np.eye(2), IMAGES[:2]).predict(np.eye(2), [[1.0, 2.0]])
+
+
+@pytest.mark.parametrize("form", [np.array, np.ndarray.tolist, sp.csr_array])
+def test_jaccard_refuses_rows_of_marks(form):
+    with pytest.raises(ValueError, match="use Tanimoto"):
+        Jaccard()(form(np.eye(3, dtype=int)))

@@ -94,3 +94,8 @@ def test_repeated_and_unsorted_sparse_entries_are_summed_and_left_alone():
     messy = sp.csr_array(parts, shape=(3, 2), copy=True)
     np.testing.assert_allclose(Program(messy).solve().w, Program(G).solve().w)
     np.testing.assert_array_equal(messy.indices, parts[1])
+
+
+def test_bounds_that_could_be_one_pair_for_each_weight_are_refused():
+    with pytest.raises(ValueError, match="one pair for each weight"):
+        Program(np.eye(2), bounds=[(0, 1), (0, 1)])

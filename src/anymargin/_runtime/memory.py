@@ -10,6 +10,10 @@ _POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
+class BudgetError(MemoryError):
+    """An array would not fit `max_memory`, and was never allocated."""
+
+
 @functools.cache
 def default_budget() -> int:
     """A quarter of the machine's memory, or of the container's if that is less."""
@@ -54,7 +58,7 @@ def describe(size: float) -> str:
 def require(size: float, budget: int, what: str, remedy: str) -> None:
     """Refuse, before allocating it, an array that the budget cannot hold."""
     if size > budget:
-        raise MemoryError(
+        raise BudgetError(
             f"{what} would take {describe(size)}, but max_memory is {describe(budget)}. "
             f"Raise max_memory, or {remedy}."
         )

@@ -13,6 +13,7 @@ from anymargin._runtime.storable import storable
 from anymargin._runtime.threads import thread_count
 from anymargin._runtime.types import Array
 from anymargin.estimators.defaults import named_kernel, table_kernel
+from anymargin.estimators.fitting import reads_pairwise
 from anymargin.estimators.inputs import Inputs
 from anymargin.estimators.training import check_lengths, sample_blocks
 from anymargin.kernels import Linear
@@ -51,8 +52,7 @@ class NearestNeighbor(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = tags.input_tags.sparse = True
-        reads = getattr(self.kernel, "reads", None)
-        tags.input_tags.pairwise = reads == "pairwise" or self.kernel == "precomputed"
+        tags.input_tags.pairwise = reads_pairwise(self.kernel)
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -81,10 +81,12 @@ class NearestNeighbor(BaseEstimator):
         samples, size = self.inputs_.read(X, self, reset=False), len(self.squares_)
         matrix = KernelMatrix(self.kernel_, self.samples_, index=np.arange(size))
         blocks = row_blocks(count(samples), 16 * size, parse_budget(self.max_memory))
-        nearest = []
+        # Equal lengths are left out, because subtracting them would round small values away.
+        equal = np.ptp(self.squares_) <= 1e-9 * np.abs(self.squares_).max()
+        halves, nearest = 0.0 if equal else self.squares_[:, None] / 2, []
         for block in sample_blocks(samples, blocks):
             values = matrix.against(block).block(None, None, threads=thread_count(self.n_jobs))
-            nearest.append((values - self.squares_[:, None] / 2).argmax(axis=0))
+            nearest.append((values - halves).argmax(axis=0))
         return np.concatenate(nearest)
 
     def predict(self, X: Any) -> Any:

@@ -24,6 +24,10 @@ Files = Annotated[
 ]
 File = Annotated[str, Argument(metavar="DATA", help=f"{_FORMATS}; - for standard input.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="A file that `anymargin fit` wrote.")]
+Hits = Annotated[
+    str | None,
+    option(None, "--hits", "FILE", "Hits against the training proteins, if `fit` had --hits."),
+]
 Json = Annotated[bool, option(None, "--json", None, "Print one JSON object.")]
 
 
@@ -107,6 +111,7 @@ def predict(
     verbatim: Annotated[
         bool, option(None, "--verbatim", None, "Put no apostrophe before formula-like cells.")
     ] = False,
+    hits: Hits = None,
     *,
     reading: Reading,
 ) -> None:
@@ -120,7 +125,7 @@ def predict(
     """
     from anymargin.cli.predicting import Request, run
 
-    run(model, data, output, Request(top, min_confidence, explain), verbatim, reading)
+    run(model, data, output, Request(top, min_confidence, explain), verbatim, hits, reading)
 
 
 @app.command()
@@ -132,12 +137,17 @@ def evaluate(
     report: Annotated[
         str | None, option(None, "--report", "OUT.html", "Also write a page of figures.")
     ] = None,
+    target: Annotated[
+        list[str] | None,
+        option(None, "--target", "COL", "The target, for a model saved from Python. Repeatable."),
+    ] = None,
     labels: Annotated[
         str | None, option(None, "--labels", "FILE", "The target, if DATA is a bare matrix.")
     ] = None,
     skip_unlabelled: Annotated[
         bool, option(None, "--skip-unlabelled", None, "Leave out rows without a target.")
     ] = False,
+    hits: Hits = None,
     *,
     reading: Reading,
 ) -> None:
@@ -149,8 +159,9 @@ def evaluate(
       anymargin evaluate products.amm test.csv --report report.html
     """
     from anymargin.cli.evaluating import run
+    from anymargin.cli.truth import Truth
 
-    run(model, data, json, report, labels, skip_unlabelled, reading)
+    run(model, data, json, report, Truth(target, labels, skip_unlabelled), hits, reading)
 
 
 @app.command()

@@ -9,6 +9,7 @@ from anymargin._runtime.progress import progress_bar
 from anymargin._runtime.wording import counted
 from anymargin.cli.describing import data_facts, label_counts, table_of
 from anymargin.cli.evaluating import spelt, to_json
+from anymargin.cli.hits import with_training_hits
 from anymargin.cli.loading import training_data
 from anymargin.cli.messages import on_terminal, say
 from anymargin.cli.models import open_model
@@ -27,7 +28,8 @@ def run(
     data = training_data(paths, roles, reading, earlier)
     splits = _splits(data, folds, settings.seed)
     say(table_of(data_facts(data.layout, len(data), label_counts(data), data.hierarchy)))
-    plan = make_plan(data, settings, earlier)
+    plan = make_plan(data, settings, earlier, roles.hits is not None)
+    data = with_training_hits(data, roles.hits)
     if plan.note:
         say(plan.note)
     results = []

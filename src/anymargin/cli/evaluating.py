@@ -2,25 +2,22 @@
 
 import json
 import math
-from dataclasses import replace
 from typing import Any
 
 from anymargin import metrics
-from anymargin._runtime.points import object_array
 from anymargin._runtime.progress import progress_bar
 from anymargin._runtime.wording import listed
 from anymargin.cli import enzymes
 from anymargin.cli.describing import label_counts, table_of
+from anymargin.cli.hits import check_hits, new_hits
 from anymargin.cli.messages import data_rows_named, on_terminal, say
-from anymargin.cli.models import layout_for, open_model, source_of
+from anymargin.cli.models import open_model, source_of
 from anymargin.cli.options import Reading
 from anymargin.cli.rows import inputs, row_names
+from anymargin.cli.truth import Truth, labelled_data
 from anymargin.io.atomic import check_writable
 from anymargin.io.dataset import Dataset
 from anymargin.io.formats import files_behind
-from anymargin.io.layout import Layout
-from anymargin.io.problems import DataError
-from anymargin.io.reading import read
 from anymargin.report import write_report
 from anymargin.report.style import require_matplotlib
 
@@ -41,22 +38,22 @@ def run(
     path: str,
     as_json: bool,
     report: str | None,
-    labels: str | None,
-    skip_unlabelled: bool,
+    truth: Truth,
+    hits: str | None,
     reading: Reading,
 ) -> None:
     """Print the model's figures on a labelled file, and write the report if asked."""
     if report is not None:
-        check_writable(report, files_behind([model_path, path, labels]))
+        check_writable(report, files_behind([model_path, path, truth.labels, hits]))
         require_matplotlib()
     model = open_model(model_path)
     source = source_of(model)
-    keywords = {**reading.keywords("test"), "labels": labels, "skip_unlabelled": skip_unlabelled}
-    data = _labelled(path, model, keywords)
+    check_hits(hits, source)
+    data = labelled_data(path, model, truth, reading)
     if source.get("proteins"):
         enzymes.check_sequences(data, path)
     _note_new_labels(data, source.get("labels"))
-    X = inputs(data, source.get("pairwise", False))
+    X = new_hits([data], hits, source) if hits else inputs(data, source.get("pairwise", False))
     with progress_bar("Evaluating", on_terminal()), data_rows_named(path):
         figures = metrics.evaluate(model, X, data.y)
         if report is not None:
@@ -64,34 +61,6 @@ def run(
     print(to_json(figures) if as_json else table_of({"Rows": f"{len(data):,}", **spelt(figures)}))
     if report is not None:
         say(f"Wrote {report}.")
-
-
-def _labelled(path: str, model: Any, keywords: dict[str, Any]) -> Dataset:
-    layout = layout_for(model)
-    if not source_of(model):
-        return _for_python_model(path, model, layout, keywords)
-    data = read(path, like=layout, **keywords)
-    if data.y is None:
-        raise DataError(
-            f"{path}: lacks the target {listed(data.targets)}. Add it, give it with --labels, "
-            "or use `anymargin predict`."
-        )
-    return data
-
-
-def _for_python_model(path: str, model: Any, layout: Layout, keywords: dict[str, Any]) -> Dataset:
-    """The target is found as `fit` would find it, and its text matched to the model's labels."""
-    assert layout.target is not None
-    found = read(path, task=layout.target.task, separator=layout.target.separator, **keywords)
-    if found.y is None or set(found.targets) & set(layout.columns):
-        raise DataError(f"{path}: has no target column. Add one, or give it with --labels.")
-    data = read(path, like=replace(layout, target=found.layout.target), **keywords)
-    known = {str(label): label for label in getattr(model, "classes_", [])}
-    if data.task == "class":
-        return replace(data, y=object_array([known.get(label, label) for label in data.y]))
-    if data.task == "labels":
-        return replace(data, y=object_array([{known.get(x, x) for x in row} for row in data.y]))
-    return data
 
 
 def _note_new_labels(data: Dataset, known: dict[str, int] | None) -> None:

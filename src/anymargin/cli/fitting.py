@@ -7,6 +7,7 @@ from anymargin import __version__, proteins
 from anymargin._runtime.wording import counted, listed
 from anymargin.cli import enzymes
 from anymargin.cli.describing import data_facts, label_counts, model_facts, table_of
+from anymargin.cli.hits import with_training_hits
 from anymargin.cli.loading import training_data
 from anymargin.cli.messages import data_rows_named, say
 from anymargin.cli.models import open_model
@@ -20,7 +21,7 @@ from anymargin.io.model_file import save
 
 def run(paths: list[str], output: str, roles: Roles, settings: Settings, reading: Reading) -> None:
     """Train on the files, print what was inferred and chosen, and save the model."""
-    others = [roles.hierarchy, roles.labels, roles.background, settings.like]
+    others = [roles.hierarchy, roles.labels, roles.background, roles.hits, settings.like]
     check_writable(output, files_behind([*paths, *others]))
     check_settings(settings)
     earlier = None if settings.like is None else open_model(settings.like)
@@ -29,13 +30,13 @@ def run(paths: list[str], output: str, roles: Roles, settings: Settings, reading
     print(table_of(data_facts(data.layout, len(data), labels, data.hierarchy)), flush=True)
     if earlier is not None and data.task != "regression":
         print(table_of(_changes(earlier.source_["labels"], labels)), flush=True)
-    plan = make_plan(data, settings, earlier)
+    plan = make_plan(data, settings, earlier, roles.hits is not None)
     if plan.note:
         say(plan.note)
     started = time.perf_counter()
     with on_cluster(settings), data_rows_named(", ".join(paths)):
-        model, tuned = train(plan, data, settings)
-    model.source_ = _source(data, plan, labels, paths, tuned)
+        model, tuned = train(plan, with_training_hits(data, roles.hits), settings)
+    model.source_ = _source(data, plan, labels, paths, tuned, roles.hits is not None)
     save(model, output)
     print(table_of(model_facts(model)))
     enzymes.note_assumption(data.layout, labels)
@@ -53,11 +54,11 @@ def _changes(before: dict[str, int], after: dict[str, int]) -> dict[str, str]:
 
 
 def _source(
-    data: Dataset, plan: Plan, labels: dict[str, int], paths: list[str], tuned: Any
+    data: Dataset, plan: Plan, labels: dict[str, int], paths: list[str], tuned: Any, hits: bool
 ) -> dict[str, Any]:
     """What the other commands need to know about the training files."""
     sequences = enzymes.sequences_of(data) if enzymes.sequence_column(data.layout) else None
-    if sequences is not None and proteins.alphabet(sequences) != "protein":
+    if sequences is not None and not hits and proteins.alphabet(sequences) != "protein":
         sequences = None
     search = None
     if tuned is not None and tuned.cv_results_["params"]:
@@ -71,6 +72,7 @@ def _source(
         "ids": None if data.ids is None else data.ids.tolist(),
         "proteins": sequences,
         "pairwise": plan.pairwise,
+        "hits": hits,
         "given_hierarchy": data.hierarchy is not None,
         "search": search,
     }

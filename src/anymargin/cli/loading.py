@@ -5,6 +5,7 @@ from typing import Any
 
 from anymargin._runtime.wording import listed, shown
 from anymargin.cli import enzymes
+from anymargin.cli.hits import check_hits
 from anymargin.cli.models import source_of
 from anymargin.cli.options import Reading, Roles
 from anymargin.io.dataset import Dataset, layout_of
@@ -63,6 +64,8 @@ def _as_before(paths: list[str], roles: Roles, earlier: Any, common: dict[str, A
     }
     if not source_of(earlier):
         raise ValueError("--like needs a model that `anymargin fit` wrote, not one from Python.")
+    if source_of(earlier).get("hits"):
+        check_hits(roles.hits, source_of(earlier))
     layout = layout_of(earlier)
     assert layout.target is not None
     given["--task"] = None if roles.task in ("auto", layout.target.task) else roles.task

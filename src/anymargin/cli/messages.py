@@ -8,8 +8,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
+from anymargin._runtime.memory import BudgetError
+
 USAGE_ERROR = 2
 _SAME_KIND_LIMIT = 10
+# Quoted text is the user's own, and the arguments in brackets are a kernel's: both are passed over.
+_PARAMETER = re.compile(
+    r"(?<!\w)'[^']*'|\w\([^()]*\)"
+    r"|\b(method|kernel|rank|gamma)=('\w+'|\d(?:[\d.e-]*\d)?)|\b(max_memory|time_budget)\b"
+)
 
 
 def say(message: str) -> None:
@@ -22,6 +29,17 @@ def on_terminal() -> bool:
     return sys.stderr.isatty()
 
 
+def as_options(message: str) -> str:
+    """A message of the library, with the options in place of its parameters."""
+
+    def option(found: re.Match[str]) -> str:
+        if found[1]:
+            return f"--{found[1]} " + found[2].strip("'")
+        return "--" + found[3].replace("_", "-") if found[3] else found[0]
+
+    return _PARAMETER.sub(option, message)
+
+
 @contextmanager
 def plain_messages() -> Iterator[None]:
     """Show each warning once, as one line, and end a user's mistake with status 2."""
@@ -32,7 +50,7 @@ def plain_messages() -> Iterator[None]:
         earlier, text = seen.setdefault((filename, line), set()), " ".join(str(message).split())
         if text not in earlier and len(earlier) < _SAME_KIND_LIMIT:
             earlier.add(text)
-            say(f"{kind}: {text}")
+            say(f"{kind}: {as_options(text)}")
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
@@ -45,6 +63,8 @@ def plain_messages() -> Iterator[None]:
             sys.exit(141)
         except OSError as error:
             _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        except BudgetError as error:
+            _fail(str(error))
         except MemoryError as error:
             _fail(f"Out of memory. {error} Try fewer rows or a smaller --max-memory.")
         except (ValueError, ImportError) as error:
@@ -70,5 +90,5 @@ def data_rows_named(path: str, start: int = 0) -> Iterator[None]:
 
 
 def _fail(message: str) -> NoReturn:
-    say(f"error: {message}")
+    say(f"error: {as_options(message)}")
     sys.exit(USAGE_ERROR)

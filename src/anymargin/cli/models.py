@@ -39,10 +39,11 @@ def task_of(model: Any) -> str:
 
 
 def layout_for(model: Any) -> Layout:
-    """How to read files for the model. One from Python knows its inputs, but no target's name."""
+    """How to read files for the model. One from Python knows only the names that X and y had."""
     if stored := source_of(model).get("layout"):
         return Layout.from_dict(stored)
-    target = Target([], task_of(model), getattr(model, "separator", None))
+    task, separator = task_of(model), getattr(model, "separator_", None)
+    target = Target(list(map(str, model.output_.column_names or [])), task, separator)
     table = model.inputs_.table
     if table is not None and (table.named_ or len(table.kinds_) == 1):
         kinds = {str(n): kind for n, kind in table.kinds_.items() if kind not in ("id", "ignore")}

@@ -93,6 +93,9 @@ class Roles:
     background: Annotated[
         Text, _data("--background", "FASTA", "Proteins that are not enzymes, learnt as 'none'.")
     ] = None
+    hits: Annotated[
+        Text, _data("--hits", "FILE", "BLAST, DIAMOND or MMseqs2 hits among the proteins.")
+    ] = None
     skip_unlabelled: Annotated[
         bool, _data("--skip-unlabelled", None, "Leave out rows without a target.")
     ] = False

@@ -1,6 +1,7 @@
 """The `predict` command."""
 
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from anymargin._runtime.points import take
 from anymargin._runtime.progress import progress_bar
 from anymargin._runtime.wording import counted
 from anymargin.cli import enzymes
+from anymargin.cli.hits import check_hits, new_hits
 from anymargin.cli.messages import data_rows_named, on_terminal, say
 from anymargin.cli.models import layout_for, open_model, source_of
 from anymargin.cli.options import Reading
@@ -40,24 +42,27 @@ def run(
     output: str | None,
     request: Request,
     verbatim: bool,
+    hits: str | None,
     reading: Reading,
 ) -> None:
     """Write a row of predictions for each row of the file, a batch at a time."""
     if output == "-":
         output = None
     if output is not None:
-        check_writable(output, files_behind([model_path, path]))
+        check_writable(output, files_behind([model_path, path, hits]))
     predictor = _Predictor(open_model(model_path), request)
     layout, source, done = predictor.layout, predictor.source, 0
+    check_hits(hits, source)
     enzymes.note_assumption(layout, source.get("labels", {}))
     # On one screen, a bar would be drawn among the predictions.
     watched = on_terminal() and (output is not None or not sys.stdout.isatty())
     with table_writer(output, verbatim) as write, progress_bar("Predicting", watched) as report:
-        for batch, share in read_batches(path, layout, **reading.keywords("test")):
+        batches = read_batches(path, layout, **reading.keywords("test"))
+        for batch, X, share in _with_inputs(batches, hits, source):
             if source.get("proteins"):
                 enzymes.check_sequences(batch, path, done)
             with data_rows_named(path, done):
-                columns = predictor.columns(batch, done)
+                columns = predictor.columns(batch, X, done)
             write(columns)
             done += len(batch)
             report(share, counted(done, "row"))
@@ -69,6 +74,21 @@ def run(
         )
     if output is not None:
         say(f"Wrote {counted(done, 'prediction')} to {output}.")
+
+
+def _with_inputs(
+    batches: Iterator[tuple[Dataset, float]], hits: str | None, source: dict[str, Any]
+) -> Iterator[tuple[Dataset, Any, float]]:
+    """Yield each batch, its X and its share. Hits come in any order, so they need all rows."""
+    if hits is None:
+        for batch, share in batches:
+            yield batch, inputs(batch, source.get("pairwise", False)), share
+        return
+    parts = [batch for batch, _ in batches]
+    X, stop = new_hits(parts, hits, source), 0
+    for batch in parts:
+        start, stop = stop, stop + len(batch)
+        yield batch, X[start:stop], stop / X.shape[0]
 
 
 class _Predictor:
@@ -91,8 +111,7 @@ class _Predictor:
                 "--top and --min-confidence are for labels; this model predicts numbers."
             )
 
-    def columns(self, batch: Dataset, start: int) -> Columns:
-        X = inputs(batch, self.source.get("pairwise", False))
+    def columns(self, batch: Dataset, X: Any, start: int) -> Columns:
         explain = _EVIDENCE_ROWS if self.request.explain else 0
         columns: Columns = {"id": row_names(batch, start)}
         if self.target.task == "regression":

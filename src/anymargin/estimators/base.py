@@ -18,6 +18,7 @@ from anymargin.estimators.parts import pieces
 from anymargin.estimators.training import (
     sample_blocks,
 )
+from anymargin.outputs.names import by_name
 
 
 class Estimator(Fitting):
@@ -93,6 +94,10 @@ class Estimator(Fitting):
             parts = self.machine_.contributions(block, direction[cut], resources.threads)
             found.append(explanation(parts, self.support_, k, self.output_))
         return join_explanations(found)
+
+    def _in_order(self, y: Any) -> Any:
+        """Outputs with their columns in the order of training, if both have names."""
+        return by_name(y, self.output_.column_names) if hasattr(self, "output_") else y
 
     def training_outputs(self) -> Array:
         """The output of each training row."""

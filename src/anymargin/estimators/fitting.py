@@ -42,6 +42,15 @@ from anymargin.methods.machine import Machine
 from anymargin.outputs.base import Output
 
 
+def reads_pairwise(kernel: Any) -> bool:
+    """Whether X holds values against the training rows under this `kernel=`."""
+    try:
+        named = defaults.named_kernel(kernel) if isinstance(kernel, str) else kernel
+        return getattr(named, "reads", None) == "pairwise"
+    except ValueError:  # `fit` reports it.
+        return False
+
+
 class Fitting(BaseEstimator):
     """The shared parameters and `fit`. Subclasses read y (`_read_y`) and embed it (`_output`)."""
 
@@ -68,8 +77,7 @@ class Fitting(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.input_tags.sparse = True
-        reads = getattr(self.kernel, "reads", None)
-        tags.input_tags.pairwise = reads == "pairwise" or self.kernel == "precomputed"
+        tags.input_tags.pairwise = reads_pairwise(self.kernel)
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -91,12 +99,16 @@ class Fitting(BaseEstimator):
     def _output(self, data: Data, geometry: str, space: Callable[[], Space]) -> Output:
         raise NotImplementedError
 
+    def _forget(self) -> None:
+        """Drop all of an earlier fit, including what the command line recorded of its files."""
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
     def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Data:
         if y is None:
             name = type(self).__name__
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-        for stale in ("machine_", "n_features_in_", "feature_names_in_"):
-            self.__dict__.pop(stale, None)
+        self._forget()
         y, sample_weight, groups = map(loaded, (y, sample_weight, groups))
         y = y if hasattr(y, "__len__") or sp.issparse(y) else np.asarray(y)
         kernel = defaults.named_kernel(self.kernel)

@@ -163,4 +163,4 @@ class HierarchicalClassifier(DiscreteEstimator):
         """The share of samples with no wrong node."""
         predicted = self.predict(X)
         where: dict[str, Any] = {"hierarchy": self.hierarchy_, "separator": self.separator_}
-        return 1 - zero_one_loss(y, predicted, sample_weight=sample_weight, **where)
+        return 1 - zero_one_loss(self._in_order(y), predicted, sample_weight=sample_weight, **where)

@@ -21,6 +21,7 @@ from anymargin.tables.numbers import read_number
 from anymargin.tables.table import Table
 
 SCALES = ("none", "item", "variable")
+_REORDER = "Pass X[model.feature_names_in_]"
 
 
 def is_raw_table(X: Any) -> bool:
@@ -77,20 +78,48 @@ class Inputs:
             samples, X = X, X.header
         elif self.reader is not None:
             samples = self.reader.samples(X)
-            pairwise = self.reader.reads == "pairwise"
-            if pairwise and reset:
-                estimator.n_features_in_ = samples.shape[1]
-            if pairwise or getattr(samples, "ndim", 1) != 2:
+            if self.reader.reads == "pairwise":
+                _check_references(estimator, X, samples.shape[1], reset)
+                return samples
+            if getattr(samples, "ndim", 1) != 2:
                 return samples
         else:
             remedy = "Remove or fill it first" + (
                 ", or pass columns='auto' to have it imputed." if hasattr(X, "iloc") else "."
             )
             if hasattr(X, "iloc") and X.ndim == 2 and not reset:
-                validate_data(estimator, X, skip_check_array=True, reset=False)
+                _check_columns(estimator, X, reset=False)
             samples = as_matrix(X, remedy=remedy)
-        validate_data(estimator, X, skip_check_array=True, reset=reset)
+        _check_columns(estimator, X, reset)
         return samples
+
+
+def _check_columns(estimator: Any, X: Any, reset: bool) -> None:
+    """Keep or compare the columns as scikit-learn does, which refuses another order."""
+    try:
+        validate_data(estimator, X, skip_check_array=True, reset=reset)
+    except ValueError as error:
+        if hasattr(X, "iloc") and _has_columns_of(estimator, X):
+            raise ValueError(f"{error}{_REORDER}, or fit with columns='auto'.") from None
+        raise
+
+
+def _check_references(estimator: Any, X: Any, width: int, reset: bool) -> None:
+    """The same for precomputed values, which may later be unnamed or have one more column."""
+    names = list(X.columns) if hasattr(X, "iloc") else []
+    if reset:
+        estimator.n_features_in_ = width
+        if names and all(type(name) is str for name in names):
+            estimator.feature_names_in_ = np.array(names, dtype=object)
+    elif names and _has_columns_of(estimator, X):
+        known = estimator.feature_names_in_.tolist()
+        if names[: len(known)] != known:
+            raise ValueError(f"The columns of X are not in their order in fit. {_REORDER}.")
+
+
+def _has_columns_of(estimator: Any, X: Any) -> bool:
+    known = getattr(estimator, "feature_names_in_", None)
+    return known is not None and set(known) <= set(X.columns)
 
 
 def _target_codes(y: Any) -> Array | None:

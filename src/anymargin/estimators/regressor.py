@@ -90,3 +90,7 @@ class Regressor(RegressorMixin, Estimator):
             gamma=self.output_gamma,
             interval=self.interval,
         )
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R squared, averaged over the targets."""
+        return super().score(X, self._in_order(y), sample_weight)

@@ -24,6 +24,7 @@ from anymargin.methods.joint import JointMachine
 from anymargin.methods.mmr import MMR
 from anymargin.outputs.base import Output
 from anymargin.outputs.choices import top_columns
+from anymargin.outputs.names import by_name
 from anymargin.outputs.objects import Objects, as_objects, distinct_objects, pooled, same_objects
 
 
@@ -107,7 +108,9 @@ class StructuredPredictor(DiscreteEstimator):
             if row_candidates is not None:
                 if self._method(data).name != "rival":
                     raise ValueError("Only method='rival' trains on row_candidates.")
-                data = replace(data, y=(*data.y[:2], _row_lists(row_candidates, len(data.weights))))
+                outputs, names, _ = data.y
+                lists = (by_name(own, names) for own in row_candidates)
+                data = replace(data, y=(outputs, names, _row_lists(lists, len(data.weights))))
             return self._fit(data, report)
 
     def _fit_joint(self, X: Any, y: Any, sample_weight: Any, report: Report) -> Self:
@@ -116,6 +119,7 @@ class StructuredPredictor(DiscreteEstimator):
         )
         if not plain_mmr or self.calibrate or self.rank is not None:
             raise ValueError("A joint kernel needs method='mmr', without bias, calibrate or rank.")
+        self._forget()
         samples, outputs = read_any(X, "X"), as_objects(y, "y")
         check_lengths(samples, outputs)
         self.C_ = 1.0 if defaults.is_auto(self.C) else positive(self.C, "C")
@@ -170,9 +174,12 @@ class StructuredPredictor(DiscreteEstimator):
         if row_candidates is not None:
             if candidates is not None:
                 raise ValueError("Give candidates or row_candidates, not both.")
-            yield from self._scored_by_row(X, _row_lists(row_candidates, length(X)))
+            lists = _row_lists(map(self._in_order, row_candidates), length(X))
+            yield from self._scored_by_row(X, lists)
             return
-        shared = self.candidates_ if candidates is None else as_objects(candidates, "candidates")
+        shared = self.candidates_
+        if candidates is not None:
+            shared = as_objects(self._in_order(candidates), "candidates")
         if len(shared) == 0:
             raise ValueError("The list of candidates is empty.")
         if self.joint_kernel is not None:
@@ -242,7 +249,7 @@ class StructuredPredictor(DiscreteEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of samples whose own output scores best among the training outputs and y."""
-        truth = as_objects(y, "y")
+        truth = as_objects(self._in_order(y), "y")
         hits = same_objects(truth, self.predict(X, pooled(self.candidates_, truth)))
         return float(np.average(hits, weights=sample_weight))
 

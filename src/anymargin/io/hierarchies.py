@@ -31,8 +31,8 @@ def read_hierarchy(
     ----------
     path : path
         An edge list (parent, child; a header may give the other order), lines of a parent
-        followed by its children, one path on each line, a table with the header `level1`,
-        `level2`..., or an OBO ontology, of which the `is_a` links are used.
+        followed by its children, one path on each line, a table of levels, or an OBO ontology,
+        of which the `is_a` links are used.
     separator : str, optional
         What separates the names of a path, in a list of paths.
     encoding : str, optional
@@ -126,6 +126,9 @@ def _from_table(name: str, table: list[tuple[int, list[str]]]) -> Hierarchy:
         if len(named) > 1 and all(map(_LEVEL.fullmatch, named)):
             return from_paths(name, [[cell for cell in row if cell] for _, row in body], None)
     rows = [row for _, row in table]
+    if _are_levels(rows):
+        notice(f"{name}: each line is read as one path, from the top down.")
+        return from_paths(name, [[cell for cell in row if cell] for row in rows], None)
     edges: list[tuple[str | None, str]] = [(None, row[0]) for row in rows if not any(row[1:])]
     edges += [(row[0] or None, child) for row in rows for child in row[1:] if child]
     firsts, seconds = ({row[i] for row in rows if len(row) == 2} for i in (0, 1))
@@ -133,6 +136,13 @@ def _from_table(name: str, table: list[tuple[int, list[str]]]) -> Hierarchy:
         notice(f"{name}: each line is read as a child and then its parent.")
         edges = [(row[1] or None, row[0]) for row in rows]
     return from_edges(name, edges)
+
+
+def _are_levels(rows: list[list[str]]) -> bool:
+    """A parent lists its children once; the top of a path returns often, and is nobody's child."""
+    tops = [row[0] for row in rows if row[0]]
+    apart = set(tops).isdisjoint(cell for row in rows for cell in row[1:])
+    return apart and len(set(tops)) < len(tops) and any(any(row[2:]) for row in rows)
 
 
 def _edge(name: str, number: int, row: list[str], parent: int, child: int) -> tuple[Any, str]:

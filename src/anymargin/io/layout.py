@@ -173,6 +173,8 @@ class Layout:
         if matrix is None:
             outputs = self.target.names if self.target else []
             names = [name for name in rows.cells if name not in (*outputs, self.identifier)]
+            if len(names) > width:
+                names = [name for name in names if name.lower() not in ("id", "unnamed: 0")]
             if len(names) == width + 1 and not outputs and not rows.origin.headerless:
                 notice(f"{rows.origin.name}: left out the last column, {shown(names.pop())}.")
             columns = [numbers_of(rows, name, names, decimal, "Correct it.") for name in names]

@@ -16,6 +16,8 @@ from anymargin.kernels.precomputed import check_square, check_symmetric
 from anymargin.kernels.products import as_rows, inner_products
 from anymargin.kernels.vector import overlaps
 
+_NOT_SETS = "Jaccard compares sets of items. For the rows of a 0/1 matrix, use Tanimoto."
+
 
 class _OnItems(Kernel):
     """A sample is a collection of items. Tiles start from the number of shared ones."""
@@ -47,6 +49,17 @@ class _OnItems(Kernel):
 @storable
 class Jaccard(_OnItems):
     """k(a, b) = |a & b| / |a | b| for sets. Two empty sets have similarity 1."""
+
+    def samples(self, X: Any, name: str = "X") -> Points:
+        if sp.issparse(X):
+            raise ValueError(_NOT_SETS)
+        return super().samples(X, name)
+
+    def fit(self, X: Points) -> Self:
+        super().fit(X)
+        if self.vocabulary_.keys() <= {0, 1} and any(len(sample) > 2 for sample in X):
+            raise ValueError(_NOT_SETS)
+        return self
 
     def tile(self, references: Points, queries: Points, dtype: Any) -> Array:
         return overlaps(references, queries, dtype)

@@ -1,5 +1,6 @@
 """Kernels on vectors that follow from inner products."""
 
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -64,7 +65,8 @@ class Polynomial(VectorKernel):
     def fit(self, X: Points) -> Self:
         whole(self.degree, "degree")
         positive(self.gamma, "gamma")
-        positive(abs(self.coef0), "The size of coef0", zero=True)
+        if not (isinstance(self.coef0, Real) and np.isfinite(float(self.coef0))):
+            raise ValueError(f"coef0 must be a finite number, not {self.coef0!r}.")
         return super().fit(X)
 
     def tile(self, references: Points, queries: Points, dtype: Any) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from anymargin.outputs.hierarchy import Hierarchy
-from anymargin.outputs.names import is_missing
+from anymargin.outputs.names import by_name, is_missing
 from anymargin.outputs.path_labels import (
     as_hierarchy,
     as_labels,
@@ -43,14 +43,15 @@ def _plain_sets(y: Any) -> bool:
     return bool(sets) and not any(isinstance(label, tuple) for row in sets for label in row)
 
 
-def _aligned(y_true: Any, y_pred: Any) -> Any:
-    """The predicted 0/1 matrix, with the columns of the true one."""
-    if np.shape(y_true)[1] != np.shape(y_pred)[1]:
-        raise ValueError(f"y_true has shape {np.shape(y_true)} and y_pred {np.shape(y_pred)}.")
-    if not (hasattr(y_true, "columns") and hasattr(y_pred, "columns")):
-        return y_pred
-    same = set(y_true.columns) == set(y_pred.columns) and y_pred.columns.is_unique
-    return y_pred[y_true.columns] if same else y_pred
+def _check_types(true: list[frozenset[Node]], predicted: list[frozenset[Node]]) -> None:
+    """Refuse text on one side and numbers on the other, which would count as all wrong."""
+    sides = [{node[0] for row in set(rows) for node in row} for rows in (true, predicted)]
+    texts = [{isinstance(name, str) for name in names} for names in sides]
+    if all(texts) and texts[0].isdisjoint(texts[1]):
+        first, second = (min(names, key=repr) for names in sides)
+        raise ValueError(
+            f"y_true has labels such as {first!r}, but y_pred such as {second!r}. Use one type."
+        )
 
 
 class NodeReader:
@@ -122,12 +123,15 @@ class NodeReader:
 
     def pairs(self, y_true: Any, y_pred: Any) -> list[tuple[frozenset[Node], frozenset[Node]]]:
         """The true and the predicted nodes of each row."""
+        y_pred = by_name(y_pred, getattr(y_true, "columns", None))
         if not self.hierarchical:
             if _zero_one(y_true) != _zero_one(y_pred):
                 raise ValueError("One of y_true and y_pred is a 0/1 matrix and the other is not.")
-            if _zero_one(y_true):
-                y_pred = _aligned(y_true, y_pred)
-            elif _plain_sets(y_true) or _plain_sets(y_pred):
+            if _zero_one(y_true) and np.shape(y_true)[1] != np.shape(y_pred)[1]:
+                raise ValueError(
+                    f"y_true has shape {np.shape(y_true)} and y_pred {np.shape(y_pred)}."
+                )
+            if _plain_sets(y_true) or _plain_sets(y_pred):
                 y_true, y_pred = words_as_sets(y_true), words_as_sets(y_pred)
         if getattr(y_true, "ndim", 1) == 1:
             for row, label in enumerate(y_true):
@@ -136,4 +140,5 @@ class NodeReader:
         true, predicted = self.read(y_true), self.read(y_pred)
         if len(true) != len(predicted) or not true:
             raise ValueError(f"y_true has {len(true)} rows and y_pred has {len(predicted)}.")
+        _check_types(true, predicted)
         return list(zip(true, predicted, strict=True))

@@ -10,6 +10,7 @@ from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array
 from anymargin.metrics import labels, ranking
 from anymargin.metrics.nodes import NodeReader, words_as_sets
+from anymargin.outputs.names import by_name
 from anymargin.outputs.objects import as_objects, pooled, same_objects
 from anymargin.outputs.set_labels import is_indicator, read_indicator
 
@@ -55,24 +56,22 @@ def _where(model: Any) -> dict[str, Any]:
 
 
 def _as_read(model: Any, y: Any) -> Any:
-    """y as the model reads it: without a hierarchy, a list of names is a set."""
+    """y as the model reads it: columns by name, and without a hierarchy, lists as sets."""
+    y = by_name(y, getattr(getattr(_core(model), "output_", None), "column_names", None))
     flat_sets = _kind(model) == "sets" and _where(model)["hierarchy"] is None
     return words_as_sets(y) if flat_sets else y
 
 
 def truth_matrix(model: Any, y: Any) -> Array:
     """y as a 0/1 matrix with the model's score columns. Labels that it lacks are left out."""
-    return _truth(model, y)[0]
+    return _truth(model, _as_read(model, y))[0]
 
 
 def _truth(model: Any, y: Any) -> tuple[Array, int]:
     """The matrix, and the number of true labels that have no column in it."""
     core, reader = _core(model), NodeReader(**_where(model))
-    y = _as_read(model, y)
     if not reader.hierarchical and is_indicator(y):
-        names = list(getattr(core, "classes_", []))
-        by_name = hasattr(y, "columns") and _kind(model) == "sets" and set(y.columns) == set(names)
-        return dense(read_indicator(y[names] if by_name else y)), 0
+        return dense(read_indicator(y)), 0
     names = core.nodes_ if reader.hierarchical else core.classes_
     columns = {reader.node(name): k for k, name in enumerate(names.tolist())}
     rows = reader.read(y)
@@ -124,6 +123,7 @@ class Scorer:
         return f"scorer({self.name!r})"
 
     def __call__(self, model: Any, X: Any, y: Any) -> float:
+        y = _as_read(model, y)
         if self.name == "auprc":
             return _auprc(model, X, y)
         if self.name in ("rank", "top_k_accuracy"):
@@ -134,7 +134,7 @@ class Scorer:
             return -float(np.minimum(ranks, len(candidates) + 1).mean())
         if self.name == "zero_one_loss" and _kind(model) == "objects":
             return float(same_objects(y, model.predict(X)).mean()) - 1
-        value = getattr(labels, self.name)(_as_read(model, y), model.predict(X), **_where(model))
+        value = getattr(labels, self.name)(y, model.predict(X), **_where(model))
         if self.name == "level_accuracy":
             if self.level is not None and self.level > len(value):
                 raise ValueError(f"level is {self.level}, but y has only {len(value)} levels.")
@@ -154,7 +154,7 @@ def scorer(name: str, *, k: int = 1, level: int | None = None) -> Scorer:
 
 def evaluate(model: Any, X: Any, y: Any) -> dict[str, float]:
     """The headline figures that apply to the model's task, as fractions."""
-    kind = _kind(model)
+    kind, y = _kind(model), _as_read(model, y)
     if kind == "objects":
         return {"error": 1 - model.score(X, y)}
     predicted = model.predict(X)

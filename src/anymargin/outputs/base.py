@@ -46,6 +46,11 @@ class Output(ABC):
         """The most values for one sample that scoring holds at once."""
         return self.width
 
+    @property
+    def column_names(self) -> list[Any] | None:
+        """The columns of y, if it was a DataFrame. An output with a `form` keeps them there."""
+        return self.form.columns if hasattr(self, "form") else getattr(self, "names", None)
+
     def targets(self, rows: Array) -> Matrix:
         """psi of these training rows, in coordinates."""
         return self.embedding.write[self.codes[rows]]

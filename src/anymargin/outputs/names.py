@@ -1,4 +1,4 @@
-"""The names in a label: blanks, placeholders and separators."""
+"""The names in y: blanks, placeholders, separators and the names of its columns."""
 
 import math
 from collections.abc import Sequence
@@ -49,3 +49,11 @@ def path_names(label: Any, separator: str | None) -> tuple[Any, ...]:
     while names and is_filler(names[-1]):
         names.pop()
     return tuple(names)
+
+
+def by_name(table: Any, names: Sequence[Any] | None) -> Any:
+    """A DataFrame that has just these columns, in this order; anything else as it is."""
+    if names is None or not hasattr(table, "iloc") or table.ndim != 2:
+        return table
+    same = table.columns.is_unique and set(table.columns) == set(names)
+    return table[list(names)] if same else table

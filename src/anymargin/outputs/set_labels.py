@@ -99,6 +99,11 @@ class SetForm:
         """The labels of each row of y. Not kept in a stored model."""
         return self._members
 
+    @property
+    def columns(self) -> list[Any] | None:
+        """The columns of y, if it was a DataFrame."""
+        return self.labels if self.layout == "frame" else None
+
     def label(self, position: int) -> Any:
         return self.labels[position]
 
@@ -112,7 +117,7 @@ class SetForm:
         if self.layout == "sets":
             return self.rows(members)
         members = members.astype(self.dtype)
-        if self.layout == "frame":
+        if self.columns is not None:
             import pandas as pd
 
             return pd.DataFrame(members.toarray(), columns=self.labels)

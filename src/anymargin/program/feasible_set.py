@@ -20,6 +20,11 @@ def weight_bounds(bounds: Any, nonnegative: bool, n: int) -> tuple[Array, Array]
             "bounds must be a pair (lower, upper), each None, a number or one value for each "
             f"column of G, not {bounds!r:.60}."
         )
+    if n == 2 and isinstance(bounds, list) and all(isinstance(end, tuple) for end in bounds):
+        raise ValueError(
+            f"bounds={bounds!r} could be (lower, upper) or one pair for each weight. Give a tuple "
+            "of the lower bounds and the upper bounds."
+        )
     lower, upper = (
         vector(
             default if end is None else end, n, f"The {name} bound", "column of G", infinite=True

@@ -64,6 +64,11 @@ def recipe(sequences: Iterable[Any], kernel: Kernel | None = None) -> Recipe:
     return _for_proteins(strings)
 
 
+def hits_recipe() -> Recipe:
+    """The settings for the similarities that `anymargin.io.read_hits` gives."""
+    return _voting("precomputed**6", ["the similarities come from the hits"])
+
+
 def _spectra(what: str, ranges: list[tuple[int, int]]) -> Recipe:
     note = f"{what}: normalised counts of substrings."
     return Recipe(Spectrum(ranges[0]).normalized(), note, search={"kernel__kernel__k": [*ranges]})

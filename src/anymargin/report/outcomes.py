@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from anymargin._runtime.checks import as_matrix
 from anymargin._runtime.points import dense, object_array
 from anymargin._runtime.types import Array, Matrix
-from anymargin.outputs.names import is_missing, plain
+from anymargin.outputs.names import by_name, is_missing, plain
 from anymargin.outputs.path_labels import label_rows
 from anymargin.outputs.set_labels import is_indicator, read_indicator, read_sets
 from anymargin.report.nodes import Nodes
@@ -128,6 +128,7 @@ def fitted_estimator(model: Any) -> Any:
 def outcome_of(model: Any, X: Any, y: Any) -> Outcome:
     """Predict X once, and line the answers up with y."""
     estimator = fitted_estimator(model)
+    y = by_name(y, estimator.output_.column_names)
     outcome: Outcome
     if estimator.output_.kind == "vectors":
         target = getattr(model, "source_", {}).get("layout", {}).get("target") or {}
@@ -197,20 +198,16 @@ def _object_text(output: Any) -> str:
 def _set_rows(y: Any, form: Any) -> Any:
     if not is_indicator(y):
         return read_sets(y)
-    members = read_indicator(_in_training_order(y, form.labels))
+    members = read_indicator(y)
     if members.shape[1] != len(form.labels):
         raise ValueError(f"y has {members.shape[1]} labels, but the model has {len(form.labels)}.")
     return form.rows(members)
 
 
-def _in_training_order(y: Any, names: list[Any] | None) -> Any:
-    return y[names] if names and set(getattr(y, "columns", ())) == set(names) else y
-
-
 def _vectors(model: Any, X: Any, y: Any, names: list[Any] | None) -> VectorOutcome:
     true, predicted, training = (
         dense(as_matrix(np.asarray(values).reshape(len(values), -1), "y"))
-        for values in (_in_training_order(y, names), model.predict(X), model.output_.values)
+        for values in (by_name(y, names), model.predict(X), model.output_.values)
     )
     width = training.shape[1]
     if true.shape[1] != width:
