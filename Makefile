@@ -1,13 +1,20 @@
 # Each target creates the environment that it needs.
 PYTHON ?= python3
 
-.PHONY: demo test lint docs bench reproduce
+.PHONY: demo test floors lint docs bench reproduce
 
 demo: .venv-demo/.ready
 	.venv-demo/bin/anymargin demo
 
 test: .venv/.ready
 	.venv/bin/python -m pytest -q -n auto --dist loadfile
+
+# The tests on the lowest versions that pyproject.toml allows. Use Python 3.11, which has their wheels.
+floors:
+	$(PYTHON) -m venv --clear .venv-floors
+	.venv-floors/bin/python -m pip install --quiet uv
+	.venv-floors/bin/python -m uv pip install --quiet --resolution lowest-direct --editable ".[test]"
+	.venv-floors/bin/python -m pytest -q -n auto --dist loadfile
 
 lint: .venv/.ready
 	.venv/bin/ruff check .

@@ -20,7 +20,7 @@ app = Typer(
 
 _FORMATS = "CSV, TSV, xlsx, Parquet, JSON Lines, LIBSVM, ARFF, FASTA, .npy, or folders of text"
 Files = Annotated[
-    list[str], Argument(metavar="DATA...", help=f"{_FORMATS}. Several are joined row-wise.")
+    list[str], Argument(metavar="DATA", help=f"{_FORMATS}. Several are joined row-wise.")
 ]
 File = Annotated[str, Argument(metavar="DATA", help=f"{_FORMATS}; - for standard input.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="A file that `anymargin fit` wrote.")]
