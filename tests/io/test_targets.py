@@ -167,3 +167,17 @@ def test_rows_of_levels_are_told_from_parents_with_their_children(tmp_path):
         assert read_hierarchy(path).depth(("food", "fruit", "pear")) == 3
     path.write_text("all,food,tools\nall,toys\nfood,apple,pear\n")
     assert read_hierarchy(path).ancestors("pear") == ["food"]
+
+
+@pytest.mark.parametrize(
+    ("name", "train", "new"),
+    [
+        ("d.csv", "x,class\n1.5,a\n2.5,b\n", "x,class\n1.5,a\n2.5,\n"),
+        ("d.csv", "1.5,a\n2.5,b\n", "1.5,a\n2.5,\n"),
+        ("d.fasta", ">p 1.1.1.1\nMKV\n>q 2.1.1.1\nMKL\n", ">r a kinase\nMKV\n>s\nMKL\n"),
+    ],
+)
+def test_the_target_of_new_rows_can_be_passed_over(write, name, train, new):
+    known = read(write(name, train))
+    found = read(write(name, new), like=known, target=[])
+    assert found.y is None and found.X.equals(known.X)

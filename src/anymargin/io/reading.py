@@ -81,7 +81,8 @@ def read(
     skip_unlabelled : bool
         Leave out rows without a target, with a warning, rather than refuse them.
     like : Dataset, Layout or a model trained on the command line, optional
-        Read the columns as that one's were read. `y` is None if the target is absent.
+        Read the columns as that one's were read. `y` is None if the target is absent, or
+        passed over with `target=[]`.
     format : str, optional
         "csv", "xlsx", "parquet", "jsonl", "libsvm", "arff", "fasta", "npy" or "archive".
     encoding, delimiter, decimal : str, optional
@@ -125,6 +126,8 @@ def read(
             layout = replace(layout, target=found)
     else:
         files = [roles.adopted(rows, layout) for rows in files]
+        if target is not None and not _names(target):
+            layout = replace(layout, target=None)
     files = [labelled_rows(rows, layout, skip_unlabelled) for rows in files]
     X = stack_inputs([layout.inputs(rows, decimal) for rows in files])
     if like is None:
