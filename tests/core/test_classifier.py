@@ -94,7 +94,7 @@ def test_wrong_columns_at_prediction():
 def test_indefinite_kernels_point_to_similarity(method):
     noise = np.random.default_rng(0).normal(size=(150, 150))
     for matrix in (noise + noise.T, (noise + noise.T) * (1 - np.eye(150)) + np.eye(150)):
-        with pytest.raises(ValueError, match='method="similarity"'):
+        with pytest.raises(ValueError, match="method='similarity'"):
             Classifier(kernel="precomputed", method=method).fit(matrix, y)
 
 

@@ -1,4 +1,4 @@
-"""Columns with names are matched by them or refused, and never taken by position."""
+"""Data with names is matched by them or refused, and never taken by position."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from anymargin import (
     StructuredPredictor,
     metrics,
 )
-from anymargin.kernels import Gaussian
+from anymargin.kernels import Gaussian, Spectrum
 
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=["a", "b", "c"])
 NUMBERS = pd.DataFrame({"u": X.a, "v": 10 * X.b})
@@ -46,3 +46,16 @@ def test_inputs_in_another_order_are_refused_with_the_remedy(kernel):
     model = Classifier(kernel=kernel).fit(table, X.a > 0)
     with pytest.raises(ValueError, match=r"order(.|\n)*X\[model.feature_names_in_\]"):
         model.predict(table.iloc[:, ::-1])
+
+
+@pytest.mark.parametrize("loose", [dict.fromkeys, set])
+@pytest.mark.parametrize("part", ["X", "y", "groups"])
+def test_dicts_and_sets_are_not_rows(part, loose):
+    given = dict.fromkeys(["X", "y", "groups"], ("a/b", "a/c", "d/e"))
+    with pytest.raises(ValueError, match=f"{part} is a (dict|set)"):
+        HierarchicalClassifier(kernel=Spectrum(1)).fit(**given | {part: loose(given[part])})
+
+
+def test_masked_values_are_missing():
+    with pytest.raises(ValueError, match="NaN at row"):
+        Regressor().fit(np.ma.masked_greater(X.to_numpy(), 1), X.a)

@@ -1,7 +1,7 @@
 """Checks on numbers and matrices, with errors that name the cause."""
 
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,11 +35,21 @@ def one_of(value: Any, name: str, choices: Collection[Any]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
+def check_rows(rows: Any, name: str) -> None:
+    """Refuse what can be looped over, but does not hold one entry for each row in order."""
+    if isinstance(rows, str | bytes):
+        raise ValueError(f"{name} is a single string; pass a list with one entry per sample.")
+    if isinstance(rows, Mapping) and not sp.issparse(rows):
+        raise ValueError(f"{name} is a dict; pass a list, array or DataFrame, one row per sample.")
+    if isinstance(rows, set | frozenset):
+        raise ValueError(f"{name} is a set, which has no order; pass a list, one entry per sample.")
+
+
 def as_matrix(X: Any, name: str = "X", *, remedy: str = "Remove or fill it first.") -> Matrix:
     """A finite float array, or a CSR array with sorted, distinct indices. X is left as it is."""
     columns = getattr(X, "columns", None)
     matrix = check_array(
-        X,
+        np.ma.filled(X.astype(np.float64), np.nan) if isinstance(X, np.ma.MaskedArray) else X,
         accept_sparse="csr",
         dtype=[np.float64, np.float32],
         ensure_all_finite=False,
@@ -77,7 +87,12 @@ def row_weights(sample_weight: Any, size: int) -> Array:
     """One finite, non-negative weight for each row."""
     if sample_weight is None:
         return np.ones(size)
-    weights = np.array(sample_weight, dtype=np.float64)
+    try:
+        weights = np.array(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"sample_weight must hold one number for each row, not {sample_weight!r:.60}."
+        ) from None
     weights = np.full(size, weights) if weights.ndim == 0 else weights
     if weights.shape != (size,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {size} rows.")

@@ -15,7 +15,7 @@ from anymargin._runtime.types import Array
 from anymargin.estimators.defaults import named_kernel, table_kernel
 from anymargin.estimators.fitting import reads_pairwise
 from anymargin.estimators.inputs import Inputs
-from anymargin.estimators.training import check_lengths, sample_blocks
+from anymargin.estimators.training import check_lengths, read_outputs, sample_blocks
 from anymargin.kernels import Linear
 from anymargin.kernels.gram import KernelMatrix
 from anymargin.kernels.precomputed import check_square
@@ -57,7 +57,7 @@ class NearestNeighbor(BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep the samples X and their labels y."""
-        kernel = named_kernel(self.kernel)
+        kernel, y = named_kernel(self.kernel), read_outputs(y, self)
         self.inputs_ = Inputs(X, kernel, None)
         samples = self.inputs_.read(X, self, reset=True)
         check_lengths(samples, y)

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils.validation import validate_data
 
-from anymargin._runtime.checks import as_matrix, one_of
+from anymargin._runtime.checks import as_matrix, check_rows, one_of
 from anymargin._runtime.partitions import Partitioned
 from anymargin._runtime.points import Views, row_products, scale_rows
 from anymargin._runtime.storable import storable
@@ -71,6 +71,7 @@ class Inputs:
                 if all(type(name) is str for name in self.table.kinds_):
                     estimator.feature_names_in_ = np.array(list(self.table.kinds_), dtype=object)
             return self.table.transform(X)
+        check_rows(X, "X")
         if isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
             names = list(getattr(estimator, "feature_names_in_", ()))
             X = Table(X).frame(names) if names else X

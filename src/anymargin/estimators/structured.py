@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from anymargin._runtime.checks import positive, row_weights, whole
+from anymargin._runtime.checks import check_rows, positive, row_weights, whole
 from anymargin._runtime.points import length, object_array, take
 from anymargin._runtime.progress import Report, progress_bar
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Points
 from anymargin.estimators import defaults
 from anymargin.estimators.discrete import DiscreteEstimator, calibrated
-from anymargin.estimators.training import Data, Space, check_lengths
+from anymargin.estimators.training import Data, Space, check_lengths, read_outputs
 from anymargin.kernels import Gaussian, Kernel, Spectrum
 from anymargin.kernels.discrete import Indexed, Jaccard
 from anymargin.kernels.function import read_any
@@ -120,7 +120,7 @@ class StructuredPredictor(DiscreteEstimator):
         if not plain_mmr or self.calibrate or self.rank is not None:
             raise ValueError("A joint kernel needs method='mmr', without bias, calibrate or rank.")
         self._forget()
-        samples, outputs = read_any(X, "X"), as_objects(y, "y")
+        samples, outputs = read_any(X, "X"), as_objects(read_outputs(y, self), "y")
         check_lengths(samples, outputs)
         self.C_ = 1.0 if defaults.is_auto(self.C) else positive(self.C, "C")
         bound = self.C_ * row_weights(sample_weight, len(outputs))
@@ -249,6 +249,8 @@ class StructuredPredictor(DiscreteEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of samples whose own output scores best among the training outputs and y."""
+        check_is_fitted(self)
+        check_rows(y, "y")
         truth = as_objects(self._in_order(y), "y")
         hits = same_objects(truth, self.predict(X, pooled(self.candidates_, truth)))
         return float(np.average(hits, weights=sample_weight))

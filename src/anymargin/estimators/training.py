@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.linalg import eigvalsh
 
+from anymargin._runtime.checks import check_rows
 from anymargin._runtime.points import count, length, take
 from anymargin._runtime.types import Array, Points
 from anymargin.estimators.inputs import Inputs, Scaler
+from anymargin.estimators.parts import loaded
 from anymargin.kernels import Kernel
 from anymargin.kernels.precomputed import check_square, check_symmetric
 from anymargin.methods.base import Fit, Method, Problem
@@ -42,6 +45,11 @@ class Data:
         return {} if self.inputs.table is None else self.inputs.table.view_kinds_
 
     @property
+    def options(self) -> int:
+        """The number of classes, or of the hierarchy's nodes."""
+        return len(self.y[0] if self.kind == "classes" else self.y.hierarchy)
+
+    @property
     def only_sequences(self) -> bool:
         return list(self.view_kinds.values()) == ["sequence"]
 
@@ -55,10 +63,24 @@ class Space:
     kernel: Kernel
 
 
+def read_outputs(y: Any, estimator: Any) -> Any:
+    """y in memory, known to have one entry for each of some rows."""
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    check_rows(y, "y")
+    y = loaded(y)
+    y = y if hasattr(y, "__len__") or sp.issparse(y) else np.asarray(y)
+    if getattr(y, "ndim", 1) == 0:
+        raise ValueError(f"y must be a list or array with one entry per sample, not {y.item()!r}.")
+    return y
+
+
 def read_groups(groups: Any, size: int) -> Array | None:
     """Group labels as integers."""
     if groups is None:
         return None
+    check_rows(groups, "groups")
     if len(groups) != size:
         raise ValueError(f"groups has {len(groups)} entries, but X has {size} rows.")
     return distinct_objects(list(groups))[1]

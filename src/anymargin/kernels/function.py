@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from anymargin._runtime.checks import as_matrix, one_of
+from anymargin._runtime.checks import as_matrix, check_rows, one_of
 from anymargin._runtime.memory import spans
 from anymargin._runtime.points import count, dense, object_array, take
 from anymargin._runtime.types import Array, Points
@@ -15,8 +15,7 @@ from anymargin.kernels.base import Kernel
 
 def read_any(X: Any, name: str) -> Points:
     """A checked matrix if X is a table of numbers, else one object per sample."""
-    if isinstance(X, str | bytes):
-        raise ValueError(f"{name} is a single string; pass a list with one entry per sample.")
+    check_rows(X, name)
     if sp.issparse(X):
         return as_matrix(X, name)
     if hasattr(X, "ndim"):

@@ -13,12 +13,32 @@ from anymargin._runtime.types import Array, Matrix
 from anymargin.machines.base import OneAgainstRest, ProgramEstimator, merge_repeats
 from anymargin.program import L1, L2, FeaturesTimesLabels, Hinge, Loss, Program, Squared
 
+_SHARED = """Parameters
+    ----------
+    C : float
+        The weight of the loss. Infinity demands a loss of zero.
+    fit_intercept : bool
+        Whether to fit b, which is never penalised.
+    tol : float
+        The duality gap, relative to the objective, at which to stop.
+    max_iter : int or None
+        A limit on the solver's rounds.
+
+    Attributes
+    ----------
+    coef_, intercept_ : w and b, shaped as in scikit-learn.
+    solution_ : the `objective`, `gap`, `status` and `solver`, summed over the programs."""
+
 
 class _Linear(ProgramEstimator):
     """Minimises `R(w) + C L(g - Gw)` for each column of the targets."""
 
     _regularizer: ClassVar[type[L1 | L2]]
     _loss: ClassVar[Loss]
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.__doc__ = (cls.__doc__ or "").replace("{shared}", _SHARED)
 
     def __init__(
         self,
@@ -103,51 +123,51 @@ class _LinearRegressor(RegressorMixin, _Linear):
         return tags
 
 
-_SHARED = """
-
-    Parameters
-    ----------
-    C : float
-        The weight of the loss. Infinity demands a loss of zero.
-    fit_intercept : bool
-        Whether to fit b, which is never penalised.
-    tol : float
-        The duality gap, relative to the objective, at which to stop.
-    max_iter : int or None
-        A limit on the solver's rounds.
-
-    Attributes
-    ----------
-    coef_, intercept_ : w and b, shaped as in scikit-learn.
-    solution_ : the `objective`, `gap`, `status` and `solver`, summed over the programs.
-    """
-
-
 @storable
 class SVM(_LinearClassifier):
-    __doc__ = "The support vector machine: `0.5 |w|^2 + C sum max(0, 1 - y (w.x + b))`." + _SHARED
+    """The support vector machine: `0.5 |w|^2 + C sum max(0, 1 - y (w.x + b))`.
+
+    {shared}
+    """
+
     _regularizer, _loss = L2, Hinge()
 
 
 @storable
 class LeastSquaresSVM(_LinearClassifier):
-    __doc__ = "The least-squares SVM: `0.5 |w|^2 + C sum (1 - y (w.x + b))^2`." + _SHARED
+    """The least-squares SVM: `0.5 |w|^2 + C sum (1 - y (w.x + b))^2`.
+
+    {shared}
+    """
+
     _regularizer, _loss = L2, Squared()
 
 
 @storable
 class LPMachine(_LinearClassifier):
-    __doc__ = "The linear programming machine: `sum |w| + C sum max(0, 1 - y (w.x + b))`." + _SHARED
+    """The linear programming machine: `sum |w| + C sum max(0, 1 - y (w.x + b))`.
+
+    {shared}
+    """
+
     _regularizer, _loss = L1, Hinge()
 
 
 @storable_as("RidgeMachine")
 class Ridge(_LinearRegressor):
-    __doc__ = "Ridge regression: `0.5 |w|^2 + C sum (y - w.x - b)^2`." + _SHARED
+    """Ridge regression: `0.5 |w|^2 + C sum (y - w.x - b)^2`.
+
+    {shared}
+    """
+
     _regularizer, _loss = L2, Squared()
 
 
 @storable
 class Lasso(_LinearRegressor):
-    __doc__ = "The lasso: `sum |w| + C sum (y - w.x - b)^2`." + _SHARED
+    """The lasso: `sum |w| + C sum (y - w.x - b)^2`.
+
+    {shared}
+    """
+
     _regularizer, _loss = L1, Squared()

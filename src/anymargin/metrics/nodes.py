@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from anymargin._runtime.checks import check_rows
 from anymargin.outputs.hierarchy import Hierarchy
 from anymargin.outputs.names import by_name, is_missing
 from anymargin.outputs.path_labels import (
@@ -123,6 +124,8 @@ class NodeReader:
 
     def pairs(self, y_true: Any, y_pred: Any) -> list[tuple[frozenset[Node], frozenset[Node]]]:
         """The true and the predicted nodes of each row."""
+        check_rows(y_true, "y_true")
+        check_rows(y_pred, "y_pred")
         y_pred = by_name(y_pred, getattr(y_true, "columns", None))
         if not self.hierarchical:
             if _zero_one(y_true) != _zero_one(y_pred):

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from anymargin._runtime.checks import check_rows
 from anymargin._runtime.points import object_array
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Matrix
@@ -17,8 +18,9 @@ from anymargin.outputs.subsets import closed, most_specific
 
 def label_rows(y: Any, separator: str | None) -> tuple[list[Any], bool]:
     """One entry for each sample, and whether y was a table of levels, whose rows become tuples."""
-    if isinstance(y, str | bytes) or y is None:
-        raise ValueError(f"y must hold one label for each sample, but is {y!r}.")
+    if y is None:
+        raise ValueError("y must hold one label for each sample, but is None.")
+    check_rows(y, "y")
     dimensions = getattr(y, "ndim", 1)
     if dimensions > 2:
         raise ValueError("y has three dimensions. Give several paths as one set for each row.")
