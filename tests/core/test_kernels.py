@@ -94,8 +94,8 @@ def test_lazy_products_equal_dense_ones(classes, dtype):
 
 def test_fast_exponential():
     x = np.linspace(0, 50, 10_001)
-    assert_allclose(decay(x, -1, np.float64), np.exp(-x), rtol=1e-13)
-    assert_allclose(decay(x, -1, np.float32), np.exp(-x), rtol=1e-5)
+    assert_allclose(decay(x.copy(), -1, np.float64), np.exp(-x), rtol=1e-13)
+    assert_allclose(decay(x.copy(), -1, np.float32), np.exp(-x), rtol=1e-5)
     assert decay(np.array([1e30, np.inf]), -1, np.float32).tolist() == [0, 0]
 
 

@@ -96,9 +96,9 @@ def test_rival_on_candidate_lists_equals_cvxpy():
     check(model, y, best, row_candidates=[np.flatnonzero(row) for row in allowed])
 
 
-@pytest.mark.parametrize("path", ["weights", "hashed", "kernel"])
+@pytest.mark.parametrize("path", ["weights", "packed", "kernel"])
 def test_rival_on_classes_is_crammer_singer(path, monkeypatch):
-    if path == "hashed":
+    if path == "packed":
         monkeypatch.setattr(linear_grouped, "_DENSE_LIMIT", 0)
     model = Classifier(kernel=KERNELS[path == "kernel"], method="rival", coding="indicator")
     check(model, y, listed_optimum(np.eye(4), y, 1 - np.eye(4)))

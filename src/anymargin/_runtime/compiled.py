@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import overload
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -25,6 +26,20 @@ def compiled(function: F) -> F:
 def inlined(function: F) -> F:
     """For a small function inside compiled loops: a call would count its arrays' references."""
     return cast(F, numba.njit(inline="always", fastmath=_FASTMATH, error_model="numpy")(function))
+
+
+def by_precision(single: F, double: F) -> F:
+    """A function for compiled loops: `single` of a float32, `double` of a float64."""
+
+    def either(x: Any) -> Any:
+        return (single if x.itemsize == 4 else double)(x)
+
+    def choose(x: Any) -> Any:
+        return single if x.bitwidth == 32 else double
+
+    options = {"fastmath": _FASTMATH, "error_model": "numpy"}
+    overload(either, jit_options=options, strict=False)(choose)
+    return cast(F, either)
 
 
 class _FirstRunNotice(event.Listener):

@@ -9,13 +9,15 @@ import scipy.sparse as sp
 
 from anymargin._runtime import loops
 from anymargin._runtime.memory import spans
+from anymargin._runtime.panels import padded
 from anymargin._runtime.points import dense
+from anymargin._runtime.registers import PANEL
 from anymargin._runtime.threads import parallel_map
 from anymargin._runtime.types import Array, Matrix, Points
 
 # A float32 tile of this shape stays in a core's second-level cache. The width is not a power of
 # two, which would map all of a column to the same cache set.
-TILE_ROWS, TILE_COLUMNS = 192, 528
+TILE_ROWS, TILE_COLUMNS = 192, 544
 
 
 class TiledMatrix(ABC):
@@ -43,15 +45,15 @@ class TiledMatrix(ABC):
         """`out *= tile`."""
         out *= self.tile(rows, columns, out.dtype)
 
-    def decay(self, rows: Array, columns: Array) -> loops.Decay | None:
-        """The float32 block in the form that has a fused loop, if it has that form."""
+    def decay(self, rows: Array, columns: Array, dtype: Any = np.float32) -> loops.Decay | None:
+        """The block in the form that has a fused loop, if it has that form."""
         return None
 
     @property
     def cheap(self) -> bool:
         """Whether computing an entry costs about as much as fetching it from main memory."""
         form = self.decay(np.arange(1), np.arange(1))
-        return form is not None and form.left.shape[1] <= 40
+        return form is not None and form.cost <= 40
 
     def fill(
         self,
@@ -68,19 +70,24 @@ class TiledMatrix(ABC):
         """
         if not (len(rows[0]) and len(columns[0])):
             return
-        form = self.decay(rows[0], columns[0]) if out.dtype == np.float32 else None
-        if form is not None and (self.cheap or not mirror):
+        form = self.decay(rows[0], columns[0], out.dtype)
+        triangle, strips = (
+            mirror and rows is columns,
+            _strips(len(columns[0]), len(rows[0]), threads),
+        )
+        if form is not None:
+            transpose = mirror and form.cost > 100  # Else computing it again is quicker.
 
             def fused(span: slice) -> None:
-                loops.place_strip(form.strip(span), rows[1], columns[1][span], out)
+                strip = form.strip(span, span.stop if triangle and transpose else None)
+                loops.place_strip(strip, rows[1], columns[1][span], transpose, out)
 
-            parallel_map(fused, _strips(len(columns[0]), len(rows[0]), threads), threads)
-            if mirror and rows is not columns:  # Computing it again beats transposing it.
+            parallel_map(fused, strips[::-1], threads)
+            if mirror and not (transpose or triangle):
                 self.fill(out, columns, rows, threads)
             return
         row_spans = spans(len(rows[0]), TILE_ROWS)
         prepared = [self.rows(rows[0][span], out.dtype) for span in row_spans]
-        triangle = mirror and rows is columns
 
         def strip(span: slice) -> None:
             side = self.columns(columns[0][span], out.dtype)
@@ -90,7 +97,7 @@ class TiledMatrix(ABC):
                 tile = self.tile(row_side, side, out.dtype)
                 loops.place(tile, rows[1][row_span], columns[1][span], mirror, out)
 
-        parallel_map(strip, _strips(len(columns[0]), len(rows[0]), threads)[::-1], threads)
+        parallel_map(strip, strips[::-1], threads)
 
     def block(
         self, rows: Array | None, columns: Array | None, dtype: Any = np.float64, threads: int = 1
@@ -125,9 +132,9 @@ class TiledMatrix(ABC):
             steps = np.arange(len(rows) + 1, dtype=np.int32)
             parts = steps, np.zeros(len(rows), np.int32), np.ascontiguousarray(weights, np.float64)
             return self._combine(rows, parts, 1, columns, dtype, threads)[:, 0]
-        # A sparse row costs about as much as six columns of a matrix product, which has a
-        # cost of its own.
-        if sp.issparse(weights) and 6 * weights.nnz < len(rows) * (weights.shape[1] + 16):
+        # A weight costs about as much as two in a matrix product, which has a cost of its own.
+        stored = weights.nnz if sp.issparse(weights) else weights.size
+        if 2 * stored < len(rows) * (weights.shape[1] + 24):
             csr = sp.csr_array(weights, dtype=np.float64)
             parts = np.asarray(csr.indptr, np.int32), np.asarray(csr.indices, np.int32), csr.data
             return self._combine(rows, parts, csr.shape[1], columns, dtype, threads)
@@ -138,36 +145,42 @@ class TiledMatrix(ABC):
         self, rows: Array, weights: Any, width: int, columns: Array, dtype: Any, threads: int
     ) -> Array:
         height = TILE_ROWS * max(1, TILE_COLUMNS // max(len(columns), 1))
-        fusable = dtype == np.float32 and isinstance(weights, tuple) and height < 4 * TILE_ROWS
-        form = self.decay(rows, columns) if fusable else None
+        fusable = isinstance(weights, tuple) and len(columns) >= PANEL // 2
+        form = self.decay(rows, columns, dtype) if fusable else None
         row_spans = spans(len(rows), height) if form is None else []
         prepared = [self.rows(rows[span], dtype) for span in row_spans]
-        out = np.empty((len(columns), width))
+        out = np.empty((width, len(columns)))
+        if isinstance(weights, tuple):
+            weights = loops.by_tile(
+                *weights, height if form is None else loops.STRIP_TILE_ROWS, width
+            )  # type: ignore[call-arg]
 
         def strip(span: slice) -> None:
-            total = np.zeros((width, span.stop - span.start))
+            size = span.stop - span.start
+            total = np.zeros((width, size if form is None else padded(size)))
             if form is not None:
-                loops.accumulate_strip(form.strip(span), *weights, total)  # type: ignore[call-arg]
+                loops.accumulate_strip(form.strip(span), weights, total)
             side = self.columns(columns[span], dtype) if row_spans else None
             for row_span, row_side in zip(row_spans, prepared, strict=True):
                 tile = self.tile(row_side, side, dtype)
                 if isinstance(weights, tuple):
-                    indptr = weights[0][row_span.start : row_span.stop + 1]
-                    loops.accumulate(tile, indptr, weights[1], weights[2], total)
+                    loops.accumulate(tile, row_span.start // height, weights, total)
                 else:
                     total += weights[row_span].T @ tile
-            out[span] = total.T
+            out[:, span] = total[:, :size]
 
-        parallel_map(strip, _strips(len(columns), len(rows), threads), threads)
-        return out
+        # A strip's sums should stay in the cache too.
+        widest = TILE_COLUMNS if form is None or width <= 100 else 128
+        parallel_map(strip, _strips(len(columns), len(rows), threads, widest), threads)
+        return out.T
 
 
-def _strips(columns: int, rows: int, threads: int) -> list[slice]:
+def _strips(columns: int, rows: int, threads: int, widest: int = TILE_COLUMNS) -> list[slice]:
     """Column ranges of about one tile's width, as many as keep the threads evenly busy."""
-    count = -(-columns // TILE_COLUMNS)
+    count = -(-columns // widest)
     if rows * columns > TILE_ROWS * TILE_COLUMNS:
         count = -(-count // threads) * threads
-    return spans(columns, -(-columns // (16 * max(count, 1))) * 16 or 1)
+    return spans(columns, -(-columns // (PANEL * max(count, 1))) * PANEL or 1)
 
 
 class Table(TiledMatrix):
@@ -232,8 +245,8 @@ class Subset(TiledMatrix):
     def diagonal(self) -> Array:
         return self.matrix.diagonal()[self.index]
 
-    def decay(self, rows: Array, columns: Array) -> loops.Decay | None:
-        return self.matrix.decay(self.index[rows], self.index[columns])
+    def decay(self, rows: Array, columns: Array, dtype: Any = np.float32) -> loops.Decay | None:
+        return self.matrix.decay(self.index[rows], self.index[columns], dtype)
 
 
 class Hadamard(TiledMatrix):
@@ -259,11 +272,11 @@ class Hadamard(TiledMatrix):
     def diagonal(self) -> Array:
         return (self.first.diagonal() + self.shift) * self.second.diagonal()
 
-    def decay(self, rows: Array, columns: Array) -> loops.Decay | None:
+    def decay(self, rows: Array, columns: Array, dtype: Any = np.float32) -> loops.Decay | None:
         table = self.second
-        if self.shift or not isinstance(table, Table):
+        if self.shift or dtype != np.float32 or not isinstance(table, Table):
             return None
         form = self.first.decay(rows, columns)
         if form is None or form.table.size:
             return None
-        return loops.Decay(*form[:3], table.single, table.codes[rows], table.codes[columns])
+        return loops.Decay(*form[:4], table.single, table.codes[rows], table.codes[columns])

@@ -32,10 +32,8 @@ class ChoiceCalibrator:
     softmax's temperature: a weak match then vouches for a label's neighbours more than for itself.
     """
 
-    sharpening = 0.0
-
     def __init__(self) -> None:
-        self.size, self.weakest = 1.0, 0.0
+        self.size, self.weakest, self.sharpening = 1.0, 0.0, 0.0
         self.theta = np.array([0.0, 3.0, 0.0, 0.0, -3.0, 0.0])
 
     def _features(self, scores: Array, largest: Array) -> tuple[list[Array], Array]:

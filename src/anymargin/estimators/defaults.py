@@ -17,27 +17,17 @@ from anymargin.kernels import (
     Function,
     Gaussian,
     Kernel,
-    Laplacian,
     Linear,
     Polynomial,
-    Precomputed,
-    Tanimoto,
 )
+from anymargin.kernels.expression import parse_kernel
+from anymargin.kernels.views import On
 from anymargin.methods import Method
 
 #: Up to this many rows, one factorisation is about as quick as an iterative fit.
 RIDGE_ROWS = 2500
-
-_KERNELS: dict[str, type[Kernel]] = {
-    "gaussian": Gaussian,
-    "rbf": Gaussian,
-    "laplacian": Laplacian,
-    "linear": Linear,
-    "polynomial": Polynomial,
-    "poly": Polynomial,
-    "tanimoto": Tanimoto,
-    "precomputed": Precomputed,
-}
+#: Beyond this many classes, the pairs are too many to be worth their time.
+MOST_PAIRED_CLASSES = 100
 
 
 def is_auto(value: Any) -> bool:
@@ -52,13 +42,7 @@ def named_kernel(kernel: Any) -> Kernel | None:
         return Function(kernel)
     if not isinstance(kernel, str):
         raise ValueError(f"kernel must be a name, a Kernel or a callable, not {kernel!r}.")
-    if kernel.lower() in _KERNELS:
-        return _KERNELS[kernel.lower()]()
-    if kernel == "auto":
-        return None
-    from anymargin.kernels.expression import parse_kernel
-
-    return parse_kernel(kernel)
+    return None if kernel == "auto" else parse_kernel(kernel)
 
 
 def with_width(kernel: Kernel, gamma: Any) -> Kernel:
@@ -135,15 +119,21 @@ def named_method(method: Any) -> Method:
     return known[method]()
 
 
-def default_method(data: Data) -> str:
+def default_method(data: Data, kernel: Kernel) -> str:
     """Least squares, except for one class or path on data too large to factorise quickly.
 
     Sequence kernels are nearly diagonal, so all methods agree on them and the cheapest is taken.
     """
     if data.only_sequences:
         return getattr(data.recipe, "method", None) or "mmr"
-    large = len(data.weights) > RIDGE_ROWS
-    return "rival" if data.kind in ("classes", "paths") and large else "ridge"
+    if data.kind not in ("classes", "paths") or len(data.weights) <= RIDGE_ROWS:
+        return "ridge"
+    few = data.options <= MOST_PAIRED_CLASSES
+    if not isinstance(kernel.kernel if isinstance(kernel, On) else kernel, Linear):
+        return "pairwise" if few and data.kind == "classes" else "rival"
+    # On few dense columns, least squares lets a class be masked by those around it.
+    text = sp.issparse(data.samples) or list(data.view_kinds.values()) == ["text"]
+    return "ridge" if few and text else "rival"
 
 
 def default_C(linear: bool) -> float:

@@ -67,7 +67,8 @@ class DiscreteEstimator(Estimator):
     def predict_top(self, X: Any, k: int = 3) -> tuple[Array, Array]:
         """The k best outputs, or for sets the k best labels, and their scores.
 
-        Both have shape (n, k), best first. Scores are probabilities if the model is calibrated.
+        Both have shape (n, k), best first, or fewer columns if there are not k to choose from.
+        Scores are probabilities if the model is calibrated.
         """
         picks, values = [], []
         for _, F in self._blocks(X):

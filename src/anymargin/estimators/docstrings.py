@@ -25,8 +25,8 @@ _SHARED = """kernel : str, Kernel or callable, default="auto"
     calibrate : bool
         Fit probabilities and thresholds, or a regressor's readout, to held-out predictions.
     tol : float, optional
-        The largest violation of optimality that the solver leaves: by default 0.001, or 0.01 for
-        "rival". Below 0.0001 all kernel values are float64.
+        The largest violation of optimality that the solver leaves: by default 0.001; for "rival"
+        0.01, or 0.1 on sparse features. Below 0.0001 all kernel values are float64.
     max_iter : int
         The most rounds of the solver.
     max_memory : int or str, optional

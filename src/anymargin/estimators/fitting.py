@@ -31,6 +31,7 @@ from anymargin.estimators.training import (
     check_lengths,
     check_pairwise,
     read_groups,
+    read_outputs,
     training_values,
 )
 from anymargin.kernels import Gaussian
@@ -105,12 +106,8 @@ class Fitting(BaseEstimator):
             delattr(self, name)
 
     def _read(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Data:
-        if y is None:
-            name = type(self).__name__
-            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+        y, sample_weight, groups = read_outputs(y, self), loaded(sample_weight), loaded(groups)
         self._forget()
-        y, sample_weight, groups = map(loaded, (y, sample_weight, groups))
-        y = y if hasattr(y, "__len__") or sp.issparse(y) else np.asarray(y)
         kernel = defaults.named_kernel(self.kernel)
         X = in_parts(X, self, kernel)
         inputs = Inputs(X, kernel, self.columns, y)
@@ -146,7 +143,7 @@ class Fitting(BaseEstimator):
         method = self.method
         if defaults.is_auto(method):
             exact = self.rank is None or data.only_sequences
-            method = defaults.default_method(data) if exact else "ridge"
+            method = defaults.default_method(data, self._kernel(data)) if exact else "ridge"
         method = defaults.named_method(method)
         method.check_output(data.kind)
         return method if self.rank is None else LowRank(method, self.rank)
@@ -156,8 +153,8 @@ class Fitting(BaseEstimator):
             return positive(self.C, "C")
         return getattr(data.recipe, "C", None) or defaults.default_C(is_linear(problem))
 
-    def _tol(self, method: Method) -> float:
-        return method.default_tol if self.tol is None else positive(self.tol, "tol")
+    def _tol(self, method: Method, linear: bool = False) -> float:
+        return method.default_tol[linear] if self.tol is None else positive(self.tol, "tol")
 
     def _resources(self, report: Report = silent) -> Resources:
         return Resources(parse_budget(self.max_memory), thread_count(self.n_jobs), report)
@@ -178,13 +175,16 @@ class Fitting(BaseEstimator):
         """The problem on `rows`, between which `gram` is the kernel, if it is at hand."""
         if isinstance(space.samples, Partitioned):
             gram = PartitionedGram(space.kernel, space.samples, rows)
+        features = (
+            None if isinstance(gram, PartitionedGram) else space.kernel.features(space.samples)
+        )
         problem = Problem(
             KernelMatrix(space.kernel, space.samples),
-            None if isinstance(gram, PartitionedGram) else space.kernel.features(space.samples),
+            features,
             output,
             np.arange(len(data.weights)),
             data.weights,
-            self._tol(self._method(data)),
+            self._tol(self._method(data), sp.issparse(features)),
             whole(self.max_iter, "max_iter"),
             self._resources(report),
             self._seed(),

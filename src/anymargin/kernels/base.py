@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from anymargin._runtime.checks import as_matrix
+from anymargin._runtime.checks import as_matrix, check_rows
 from anymargin._runtime.points import Views, object_array
 from anymargin._runtime.threads import usable_cores
 from anymargin._runtime.types import Array, Matrix, Points
@@ -40,8 +40,7 @@ class Kernel(BaseEstimator, ABC):
             raise ValueError(f"{self!r} needs .on(...) to pick one of {list(X.blocks)}.")
         if self.reads != "objects":
             return as_matrix(X, name)
-        if isinstance(X, str | bytes):
-            raise ValueError(f"{name} is a single string; pass a list with one entry per sample.")
+        check_rows(X, name)
         if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:
             X = np.asarray(X)[:, 0]
         return object_array(X.to_numpy() if hasattr(X, "iloc") else X)
@@ -72,8 +71,11 @@ class Kernel(BaseEstimator, ABC):
         return False
 
     @property
-    def decay_rate(self) -> float | None:
-        """g, if float32 tiles are `exp(-g * references @ queries.T)`, which has a fused loop."""
+    def decay_form(self) -> tuple[float, int] | None:
+        """(g, term) if tiles are `exp(-g * d)`, which has a fused loop.
+
+        d sums `term`, one of those in `registers`, over the columns of references and queries.
+        """
         return None
 
     def features(self, X: Points) -> Matrix | None:

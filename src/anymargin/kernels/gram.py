@@ -66,11 +66,12 @@ class KernelMatrix(TiledMatrix):
     def tile(self, rows: Points, columns: Points, dtype: Any) -> Array:
         return self.kernel.tile(rows, columns, dtype)
 
-    def decay(self, rows: Array, columns: Array) -> Decay | None:
-        rate = self.kernel.decay_rate
-        if rate is None:
+    def decay(self, rows: Array, columns: Array, dtype: Any = np.float32) -> Decay | None:
+        form = self.kernel.decay_form
+        if form is None:
             return None
-        return Decay(self.rows(rows, np.float32), self.columns(columns, np.float32), -rate)
+        sides = self.rows(rows, dtype), self.columns(columns, dtype)
+        return Decay(*sides, -form[0], form[1]) if sides[0].dtype == dtype else None
 
     def diagonal(self) -> Array:
         if self._diagonal is None:

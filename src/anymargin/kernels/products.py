@@ -7,6 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from anymargin._runtime.compiled import compiled
+from anymargin._runtime.panels import all_sums
+from anymargin._runtime.registers import L1
+from anymargin._runtime.sparse import csr_arrays
 from anymargin._runtime.types import Array, Matrix, Points
 
 
@@ -24,20 +27,11 @@ class SparseRows:
 
     @cached_property
     def by_row(self) -> tuple[Array, Array, Array]:
-        return _arrays(self.matrix)
+        return csr_arrays(self.matrix)
 
     @cached_property
     def by_column(self) -> tuple[Array, Array, Array]:
-        return _arrays(self.matrix.tocsc())
-
-
-def _arrays(matrix: Matrix) -> tuple[Array, Array, Array]:
-    # Copies, so that read-only, int32 and int64 inputs all share one compiled signature.
-    return (
-        matrix.indptr.astype(np.int64),
-        matrix.indices.astype(np.uint32),
-        matrix.data.astype(np.float64),
-    )
+        return csr_arrays(self.matrix.T)
 
 
 def as_rows(X: Matrix, dtype: Any) -> Points:
@@ -58,9 +52,7 @@ def l1_distances(references: Points, queries: Points) -> Array:
         out = _over_shared_columns(references, queries, True)
         out += abs(references.matrix).sum(axis=1)[:, None] + abs(queries.matrix).sum(axis=1)
         return out
-    out = np.zeros((len(references), len(queries)), references.dtype)
-    _dense_l1(references, np.ascontiguousarray(queries.T), out)
-    return out
+    return all_sums(references, queries, L1)
 
 
 def _over_shared_columns(references: SparseRows, queries: SparseRows, l1: bool) -> Array:
@@ -84,13 +76,3 @@ def _sparse_pairs(rows: Any, postings: Any, l1: bool, out: Array) -> None:
             else:
                 for p in range(first, last):
                     target[members[p]] += a * entries[p]
-
-
-@compiled
-def _dense_l1(rows: Array, transposed: Array, out: Array) -> None:
-    for i in range(rows.shape[0]):
-        target = out[i]
-        for k in range(rows.shape[1]):
-            a, source = rows[i, k], transposed[k]
-            for j in range(target.size):
-                target[j] += abs(a - source[j])

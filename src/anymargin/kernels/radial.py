@@ -10,7 +10,9 @@ from scipy.spatial.distance import cdist
 
 from anymargin._runtime.checks import positive
 from anymargin._runtime.loops import decay
+from anymargin._runtime.panels import all_sums
 from anymargin._runtime.points import count, dense, row_products, take
+from anymargin._runtime.registers import L1, PRODUCT, SQUARED
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Matrix, Points
 from anymargin.kernels.base import Kernel
@@ -28,7 +30,7 @@ class Radial(Kernel):
 
     @abstractmethod
     def distances(self, references: Points, queries: Points) -> Array:
-        """A tile of d, which does not depend on gamma."""
+        """A new tile of d, which does not depend on gamma."""
 
     def tile(self, references: Points, queries: Points, dtype: Any) -> Array:
         return decay(self.distances(references, queries), -self.gamma_, dtype)
@@ -53,7 +55,7 @@ class Radial(Kernel):
 class _Centred(Radial, VectorKernel):
     """Moves the origin into the data: distances do not change, and rounding errors shrink."""
 
-    _few_columns = 40
+    _few_columns = 64
 
     def __init__(self, gamma: float | str = "auto") -> None:
         self.gamma = gamma
@@ -105,31 +107,30 @@ class Gaussian(_Centred):
         return self._lifted(X, dtype, reference=True)
 
     @property
-    def _cancels(self) -> bool:
-        """Whether even float64 products would lose the distances between near neighbours."""
-        return self.gamma_ * self.reach_ > 1e8
+    def _term(self) -> int:
+        """Products take half the work of differences, but lose more to rounding.
+
+        Their error in the exponent is about eps * gamma * reach, against eps * its square root.
+        """
+        return PRODUCT if self.gamma_ * self.reach_ <= 1e3 else SQUARED
 
     @property
-    def _single(self) -> bool:
-        """Whether float32 products will do: the exponent's error is about eps * gamma * reach."""
-        return self.gamma_ * self.reach_ <= 1e3 and 1e-12 < self.reach_ < 1e12
-
-    @property
-    def decay_rate(self) -> float | None:
-        return self.gamma_ if self._single and not self.sparse_ and self.n_columns_ < 128 else None
+    def decay_form(self) -> tuple[float, int] | None:
+        return None if self.sparse_ else (self.gamma_, self._term)
 
     def _lifted(self, X: Matrix, dtype: Any, reference: bool) -> Points:
-        """Rows with two added columns, so that one matrix product gives squared distances."""
+        """For products, rows with two added columns, which make those the squared distances."""
         X = self._centred(X)
         if self.sparse_:
             return as_rows(X, dtype), row_products(X, X)
-        if self._cancels:
-            return X
-        dtype = dtype if self._single else np.float64
+        single = self.gamma_ * self.reach_ <= 1e5 and 1e-12 < self.reach_ < 1e12
+        dtype = dtype if single else np.float64
         far = float(np.finfo(dtype).max) ** 0.45  # Squares of rows this far out stay finite.
         np.clip(X, -far, far, out=X)
+        if self._term == SQUARED:
+            return as_rows(X, dtype)
         out = np.ones((X.shape[0], X.shape[1] + 2), dtype)
-        out[:, :-2] = -2 * X if reference else X
+        np.multiply(X, -2 if reference else 1, out=out[:, :-2], casting="same_kind")
         out[:, -1 if reference else -2] = row_products(X, X)
         return out
 
@@ -140,8 +141,8 @@ class Gaussian(_Centred):
             out += references[1][:, None]
             out += queries[1]
             return out
-        if self._cancels:
-            return cdist(references, queries, "sqeuclidean")
+        if self._term == SQUARED:
+            return all_sums(references, queries, SQUARED)
         return references @ queries.T
 
 
@@ -159,6 +160,10 @@ class Laplacian(_Centred):
 
     def queries(self, X: Points, index: Array | None, dtype: Any) -> Points:
         return as_rows(self._centred(X), dtype)
+
+    @property
+    def decay_form(self) -> tuple[float, int] | None:
+        return None if self.sparse_ else (self.gamma_, L1)
 
     def distances(self, references: Points, queries: Points) -> Array:
         return l1_distances(references, queries)
@@ -207,6 +212,8 @@ class Distance(Radial):
         return X
 
     def fit(self, X: Points) -> Self:
+        if not (isinstance(self.metric, str) or callable(self.metric)):
+            raise ValueError(f"metric must be a name or a function, not {self.metric!r}.")
         self.n_columns_ = int(X.shape[1]) if X.ndim == 2 else 0
         if self.reads == "pairwise":
             check_square(X, "distance matrix")

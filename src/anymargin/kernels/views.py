@@ -32,8 +32,8 @@ class On(Wrapper):
         return self.kernel_.quick
 
     @property
-    def decay_rate(self) -> float | None:
-        return self.kernel_.decay_rate
+    def decay_form(self) -> tuple[float, int] | None:
+        return self.kernel_.decay_form
 
     def samples(self, X: Any, name: str = "X") -> Points:
         if self.kernel.reads == "pairwise":

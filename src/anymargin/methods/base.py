@@ -89,8 +89,8 @@ class Method(BaseEstimator, ABC):
     geometry: ClassVar[str] = "unit"
     #: The kinds of output that it takes.
     kinds: ClassVar[tuple[str, ...]] = ("classes", "paths", "sets", "vectors", "objects")
-    #: The tolerance when the estimator gives none.
-    default_tol: ClassVar[float] = 1e-3
+    #: The tolerance when the estimator gives none; the second is for sparse features.
+    default_tol: ClassVar[tuple[float, float]] = (1e-3, 1e-3)
     #: Whether the input kernel must be symmetric and positive semidefinite.
     needs_definite: ClassVar[bool] = True
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from anymargin._runtime.points import count, dense, take
+from anymargin._runtime.points import count, take
+from anymargin._runtime.sparse import product
 from anymargin._runtime.storable import storable, stored_state
 from anymargin._runtime.types import Array, Matrix, Points
 from anymargin.kernels.base import Kernel
@@ -23,7 +24,9 @@ def linear_weights(problem: Problem, fit: Fit) -> Matrix | None:
     if sp.issparse(X) and sp.issparse(fit.coef):
         W = sp.csr_array(X.T @ fit.coef)
         return W.toarray() if 3 * W.nnz > entries else W
-    return X.T @ fit.coef if 8 * entries < max(problem.resources.memory / 2, 1e8) else None
+    if 8 * entries >= max(problem.resources.memory / 2, 1e8):
+        return None
+    return product(X.T, fit.coef, problem.resources.threads)
 
 
 def finish(values: Array, intercept: Array | None, head: Any) -> Array:
@@ -36,7 +39,7 @@ def fitted_values(whole: Problem, trained: Array, fit: Fit, rows: Array) -> Arra
     """F at `rows` of a problem, from the fit on its rows `trained`."""
     W = None if whole.features is None else linear_weights(whole.subset(trained), fit)
     if W is not None:
-        values = dense(take(whole.features, rows) @ W)
+        values = product(take(whole.features, rows), W, whole.resources.threads)
     else:
         support, threads = fit.support, whole.resources.threads
         values = whole.gram.combine(trained[support], fit.coef[support], rows, threads=threads)
@@ -52,6 +55,7 @@ class Machine:
     support : the positions of the x_j in the training set.
     samples : the x_j themselves; None for a precomputed kernel.
     weights : the sum as a matrix on the kernel's explicit features, or None.
+    order : the order in which the x_j are summed.
     single : whether float32 tiles were found to be exact enough.
     """
 
@@ -61,6 +65,8 @@ class Machine:
         self.samples = None if kernel.reads == "pairwise" else take(samples, self.support)
         self.coef, self.intercept, self.head = fit.coef[kept], fit.intercept, fit.head
         self.weights = linear_weights(problem, fit)
+        # Neighbours that write to the same coordinates are summed together.
+        self.order = np.argsort(problem.output.codes[self.support], kind="stable")
         self.single = False
         if self.weights is None and len(problem.rows) >= 1000 and problem.tol >= 1e-4:
             probe = np.linspace(0, len(problem.rows) - 1, 48).astype(np.intp)
@@ -80,6 +86,10 @@ class Machine:
     def _matrix(self) -> KernelMatrix:
         return KernelMatrix(self.kernel, self.samples, index=self.support)
 
+    @cached_property
+    def _ordered(self) -> Matrix:
+        return self.coef[self.order]
+
     @property
     def width(self) -> int:
         """The values for one sample before the head."""
@@ -88,19 +98,19 @@ class Machine:
     def coordinates(self, X: Points, threads: int) -> Array:
         """F for new samples."""
         if self.weights is not None:
-            values = dense(self.kernel.features(X) @ self.weights)
+            values = product(self.kernel.features(X), self.weights, threads)
         elif len(self.support) == 0:
             values = np.zeros((count(X), self.width))
         else:
             matrix = self._matrix.against(X)
-            rows, columns = np.arange(len(self.support)), np.arange(count(X))
+            rows, coef, columns = self.order, self._ordered, np.arange(count(X))
             dtype = np.float32 if self.single else np.float64
-            values = matrix.combine(rows, self.coef, columns, dtype, threads)
+            values = matrix.combine(rows, coef, columns, dtype, threads)
             # Far from every support vector, or far too large: float32 has lost the answer.
-            sizes = np.abs(values).max(axis=1)
+            sizes = np.maximum(values.max(axis=1), -values.min(axis=1))
             lost = np.flatnonzero(~((sizes > 1e-15) & (sizes < 1e30)))
             if self.single and len(lost):
-                values[lost] = matrix.combine(rows, self.coef, lost, np.float64, threads)
+                values[lost] = matrix.combine(rows, coef, lost, np.float64, threads)
         return finish(values, self.intercept, self.head)
 
     def contributions(self, X: Points, direction: Array, threads: int) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,16 @@ import scipy.sparse as sp
 from anymargin._runtime.compiled import compiled
 from anymargin._runtime.storable import storable
 from anymargin._runtime.threads import parallel_map
-from anymargin._runtime.tiles import Hadamard, Subset, Table, TiledMatrix
 from anymargin._runtime.types import Array
 from anymargin.methods.base import Fit, Method, Problem
 from anymargin.methods.mmr import hinge_solution, penalty
-from anymargin.solvers.box import BoxResult, BoxSolver
-from anymargin.solvers.descent import add_rows, descend
+from anymargin.solvers.blocks import BlockSolver
+from anymargin.solvers.box import BoxResult
 from anymargin.solvers.multipliers import solve_with_multipliers
-from anymargin.solvers.solution import Solution
-from anymargin.solvers.working_set import tile_precision
+from anymargin.solvers.solution import Solution, total
 
-_SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])
-# Up to this many rows, a pair's whole matrix costs less than choosing a working set.
-_SMALL_PAIR = 1400
+# Enough rows to hide the cost of Python, and few enough that Ctrl-C is heard.
+_BATCH_ROWS = 12_000
 
 
 @storable
@@ -37,9 +35,11 @@ class Vote:
         self.n_classes, self.first, self.second = n_classes, first, second
 
     def __call__(self, decisions: Array) -> Array:
-        scores = np.empty((len(decisions), self.n_classes))
-        _vote(np.ascontiguousarray(decisions), self.first, self.second, scores)
-        return scores
+        shape = (self.n_classes, len(decisions))
+        votes, sums, worst = np.zeros(shape), np.zeros(shape), np.full(shape, np.inf)
+        _count(np.ascontiguousarray(decisions.T), self.first, self.second, votes, sums, worst)
+        _elect(votes, sums, worst, self.first[0])
+        return worst.T
 
     def pull_back(self, direction: Array) -> Array:
         """Weights on class scores as weights on the pairs' decisions."""
@@ -47,18 +47,24 @@ class Vote:
 
 
 @compiled
-def _vote(decisions: Array, first: Array, second: Array, scores: Array) -> None:
-    votes, sums = np.empty(scores.shape[1]), np.empty(scores.shape[1])
-    for i in range(decisions.shape[0]):
-        worst = scores[i]
-        votes[:], sums[:], worst[:] = 0, 0, np.inf
-        for pair in range(first.size):
-            a, b, margin = first[pair], second[pair], decisions[i, pair]
-            votes[a if margin > 0 else b] += 1
-            sums[a] += margin
-            sums[b] -= margin
-            worst[a], worst[b] = min(worst[a], margin), min(worst[b], -margin)
-        winner, highest, lowest = first[0], -np.inf, np.inf
+def _count(
+    decisions: Array, first: Array, second: Array, votes: Array, sums: Array, worst: Array
+) -> None:
+    for pair in range(first.size):
+        margins = decisions[pair]
+        for c, sign in ((first[pair], 1.0), (second[pair], -1.0)):
+            wins, total, least = votes[c], sums[c], worst[c]
+            for i in range(margins.size):
+                wins[i] += (margins[i] > 0) == (sign > 0)
+                total[i] += sign * margins[i]
+                least[i] = min(least[i], sign * margins[i])
+
+
+@compiled
+def _elect(all_votes: Array, all_sums: Array, scores: Array, present: int) -> None:
+    for i in range(scores.shape[1]):
+        votes, sums, worst = all_votes[:, i], all_sums[:, i], scores[:, i]
+        winner, highest, lowest = present, -np.inf, np.inf
         for c in range(votes.size):
             if (votes[c], sums[c]) > (votes[winner], sums[winner]):
                 winner = c
@@ -98,104 +104,83 @@ class Pairwise(Method):
 
 
 class _Pairs:
+    """The pairs in batches, each of which is one block-diagonal program."""
+
     def __init__(self, problem: Problem, bias: bool) -> None:
         self.problem = problem
         codes = problem.output.codes[problem.rows]
-        present = np.unique(codes)
-        self.members = {c: np.flatnonzero(codes == c) for c in present.tolist()}
+        self.order, self.counts = np.argsort(codes, kind="stable"), np.bincount(codes)
+        present = np.flatnonzero(self.counts)
         first, second = (present[side] for side in np.triu_indices(len(present), 1))
         self.vote = Vote(problem.output.width, first, second)
-        self.pairs = list(zip(first.tolist(), second.tolist(), strict=True))
-        self.diagonal = problem.gram.diagonal()
-        self.rho = penalty(self.diagonal) if bias else 0.0
-        self.dtype = tile_precision(problem.gram, problem.tol)
-        self.gram = self._shared_gram()
-        self.alphas: dict[tuple[int, int], Array] = {}
-
-    def _shared_gram(self) -> TiledMatrix:
-        """Each entry within a class serves all its pairs, so costly ones are computed once."""
-        gram, resources = self.problem.gram, self.problem.resources
-        size = gram.shape[0]
-        small = size < len(self.members) * _SMALL_PAIR / 2
-        fits = np.dtype(self.dtype).itemsize * size**2 <= resources.memory / 2
-        if self.problem.kernel.quick or len(self.members) < 3 or not (small and fits):
-            return gram
-        return Table(gram.symmetric_block(np.arange(size), self.dtype, resources.threads))
+        sizes = self.counts[first] + self.counts[second]
+        rows = min(_BATCH_ROWS, sizes.sum() // (4 * problem.resources.threads) + 1)
+        cuts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // rows)) + 1
+        self.batches = np.split(np.arange(len(sizes)), cuts)
+        self.rho = penalty(problem.gram.diagonal()) if bias else 0.0
+        resources = replace(problem.resources, report=self._report)
+        self.solver = BlockSolver(
+            problem.gram, self.rho, problem.tol, problem.max_iter, resources, problem.seed
+        )
+        # Each entry within a class serves all its pairs, so costly ones are computed once.
+        if not problem.kernel.quick and len(present) > 2 and sizes.mean() < 1400:
+            self.solver.hold()
+        self.last: dict[int, tuple[Array, Array]] = {}
 
     def fit(self, C: float) -> Fit:
-        problem, self.done = self.problem, 0
-
-        def solve(pair: tuple[int, int]) -> tuple[Array, Array, float, Solution]:
-            result = self._solve(pair, C)
-            self.done += 1
-            self._report()
-            return result
-
-        rows, values, biases, parts = zip(
-            *parallel_map(solve, self.pairs, problem.resources.threads), strict=True
+        self.done = 0
+        solve, numbers = partial(self._solve, C), range(len(self.batches))
+        rows, values, lengths, biases, parts = zip(
+            *parallel_map(solve, numbers, self.problem.resources.threads), strict=True
         )
-        starts = np.cumsum([0, *map(len, rows)])
-        shape = (len(problem.rows), len(self.pairs))
+        starts = np.cumsum(np.concatenate([[0], *lengths]))
+        shape = (len(self.problem.rows), len(starts) - 1)
         coef = sp.csc_array((np.concatenate(values), np.concatenate(rows), starts), shape).tocsr()
-        solution = Solution(
-            sum(part.objective for part in parts),
-            sum(part.gap for part in parts),
-            next((part.status for part in parts if part.status != "optimal"), "optimal"),
-            max(part.n_iter for part in parts),
-            "pairs",
-        )
-        return Fit(coef, coef, solution, np.array(biases), self.vote)
+        return Fit(coef, coef, total(parts, "pairs"), np.concatenate(biases), self.vote)
 
-    def _solve(self, pair: tuple[int, int], C: float) -> tuple[Array, Array, float, Solution]:
-        problem, (a, b) = self.problem, (self.members[c] for c in pair)
-        rows = np.concatenate([a, b])
-        signs = np.repeat([1.0, -1.0], [len(a), len(b)])
-        bound = C * problem.weights[rows]
-        start = np.minimum(self.alphas.get(pair, 0.0), bound)
-        result, bias = self._optimum(self.gram, self.dtype, rows, signs, bound, start)
-        rounding = 3e-7 * float(np.linalg.norm(result.alpha * self.diagonal[rows]))
-        if self.dtype == np.float32 and rounding > 0.2 * problem.tol:
-            result, bias = self._optimum(problem.gram, np.float64, rows, signs, bound, result.alpha)
-        self.alphas[pair] = result.alpha
-        used = result.alpha > 0
-        solution = hinge_solution(result, bound, bias * signs, "pairs")
-        return rows[used], (signs * result.alpha)[used], bias, solution
+    def _blocks(self, pairs: Array) -> tuple[Array, Array, Array]:
+        """Where each pair starts, and their rows and signs."""
+        classes = np.column_stack([self.vote.first[pairs], self.vote.second[pairs]]).ravel()
+        lengths = self.counts[classes]
+        ends = np.cumsum(lengths)
+        rows = np.arange(ends[-1]) + np.repeat(np.cumsum(self.counts)[classes] - ends, lengths)
+        signs = np.repeat(np.tile([1.0, -1.0], len(pairs)), lengths)
+        return np.append(0, ends[1::2]), self.order[rows], signs
 
-    def _optimum(
-        self, gram: TiledMatrix, dtype: Any, rows: Array, signs: Array, bound: Array, start: Array
-    ) -> tuple[BoxResult, float]:
-        problem, ones = self.problem, np.ones(len(rows))
-        Q = Hadamard(Subset(gram, rows), Table(_SIGNS, signs < 0), self.rho)
-        solve = self._solver(Q, dtype, bound, start)
-        if not self.rho:
-            return solve(ones, problem.tol), 0.0
-        result, t = solve_with_multipliers(
-            solve, lambda x: signs * (signs @ x), ones, self.rho, problem.tol, problem.max_iter
-        )
-        return result, float(signs @ t)
-
-    def _solver(
-        self, Q: TiledMatrix, dtype: Any, bound: Array, alpha: Array
-    ) -> Callable[[Array, float], BoxResult]:
-        problem, zeros = self.problem, np.zeros(len(bound))
-        share = problem.resources.memory // (2 * problem.resources.threads)
-        if len(bound) > min(_SMALL_PAIR, np.sqrt(share / 8)) or self.diagonal.min() < 0:
-            resources = replace(problem.resources, memory=share, report=self._report)
-            solver, starts = BoxSolver(Q, resources, problem.seed), [alpha]
-            return lambda linear, tol: solver.solve(
-                linear, zeros, bound, tol, problem.max_iter, starts.pop() if starts else None
-            )
-        matrix = Q.block(None, None, dtype)
+    def _solve(self, C: float, number: int) -> tuple[Array, Array, Array, Array, Solution]:
+        problem = self.problem
+        blocks = starts, rows, signs = self._blocks(self.batches[number])
+        bound, alpha, ones = C * problem.weights[rows], np.zeros(len(rows)), np.ones(len(rows))
+        if number in self.last:
+            used, values = self.last[number]
+            alpha[used] = np.minimum(values, bound[used])
 
         def solve(linear: Array, tol: float) -> BoxResult:
-            gradient, used = -linear, np.flatnonzero(alpha)
-            add_rows(matrix, used, alpha[used], gradient)
-            for n_iter in range(1, problem.max_iter + 1):
-                if descend(matrix, zeros, alpha, gradient, zeros, bound, tol):
-                    return BoxResult(alpha.copy(), gradient, n_iter, "optimal")
-            return BoxResult(alpha.copy(), gradient, problem.max_iter, "max_iter")
+            result = self.solver.solve(blocks, linear, bound, alpha, tol)
+            alpha[:] = result.alpha
+            return result
 
-        return solve
+        def totals(values: Array) -> Array:
+            return np.add.reduceat(signs * values, starts[:-1])
+
+        def spread(values: Array) -> Array:
+            return signs * np.repeat(values, np.diff(starts))
+
+        if self.rho:
+            result, t = solve_with_multipliers(
+                solve, lambda a: spread(totals(a)), ones, self.rho, problem.tol, problem.max_iter
+            )
+            bias = totals(t)
+        else:
+            result, bias = solve(ones, problem.tol), np.zeros(len(starts) - 1)
+        used = np.flatnonzero(alpha)
+        self.last[number] = used, alpha[used]
+        solution = hinge_solution(result, bound, spread(bias) if self.rho else 0.0, "pairs")
+        self.done += 1
+        self._report()
+        lengths = np.diff(np.searchsorted(used, starts))
+        return rows[used], signs[used] * alpha[used], lengths, bias, solution
 
     def _report(self, *_: Any) -> None:
-        self.problem.resources.report(self.done / len(self.pairs), f"{len(self.pairs)} pairs")
+        share = self.done / len(self.batches)
+        self.problem.resources.report(share, f"{len(self.vote.first)} pairs")

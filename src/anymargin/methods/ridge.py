@@ -7,6 +7,7 @@ import scipy.sparse as sp
 
 from anymargin._runtime.memory import require
 from anymargin._runtime.points import dense, row_products, scale_rows
+from anymargin._runtime.sparse import gram_product
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array
 from anymargin.kernels.radial import Radial
@@ -104,15 +105,17 @@ def _primal(problem: Problem, targets: Array, C: float) -> Fit:
 def _iterative(problem: Problem, targets: Array) -> Callable[[float], Fit]:
     X, resources, everything = problem.features, problem.resources, np.arange(len(targets))
     last: list[Array | None] = [None]
+    if X is not None:
+        features = gram_product(X, resources.threads)
 
     def fit(C: float) -> Fit:
         ridge = _ridge(problem, C)
 
         def system(B: Array) -> Array:
             if X is not None:
-                return X @ (X.T @ B) + ridge[:, None] * B
-            product = problem.gram.combine(everything, B, everything, threads=resources.threads)
-            return product + ridge[:, None] * B
+                return features(B) + ridge[:, None] * B
+            image = problem.gram.combine(everything, B, everything, threads=resources.threads)
+            return image + ridge[:, None] * B
 
         def jacobi(residual: Array) -> Array:
             return residual / (problem.gram.diagonal() + ridge)[:, None]

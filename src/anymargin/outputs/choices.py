@@ -6,10 +6,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from anymargin._runtime.checks import one_of
-from anymargin._runtime.compiled import compiled
 from anymargin._runtime.points import dense, row_products
+from anymargin._runtime.sparse import csr_arrays
 from anymargin._runtime.types import Array, Matrix
 from anymargin.outputs.base import Output, Rivals
+from anymargin.outputs.embedding import identity
+from anymargin.outputs.worst_options import prefix_tree, worst_options
 
 
 class Choices(Output):
@@ -19,10 +21,12 @@ class Choices(Output):
     ----------
     labels : each option as the user spelt it.
     unlearned : the options whose rows all have weight zero. They score below all others.
+    allowed : for each training row, the only options that are its rivals, if it has such a list.
     """
 
     labels: Array
     unlearned: Any = ()
+    allowed: Matrix | None = None
     losses: tuple[str, ...] = ("zero_one", "distance")
 
     @property
@@ -50,9 +54,13 @@ class Choices(Output):
     def direction(self, F: Array, predicted: Any) -> Array:
         return dense(self.embedding.read[predicted])
 
+    def answers(self) -> Matrix:
+        """For each row of the embedding, its right options, as a sparse 0/1 row."""
+        return identity(len(self.labels))
+
     def right(self, rows: Array) -> Array:
         """Whether each option is a right answer for each of these training rows."""
-        return self.codes[rows, None] == np.arange(len(self.labels))
+        return self.answers().astype(bool)[self.codes[rows]].toarray()
 
     def merit(self, F: Array, rows: Array, weights: Array) -> float:
         hits = self.right(rows)[np.arange(len(rows)), self.predict(F)]
@@ -75,17 +83,28 @@ class Choices(Output):
         shared = self.embedding.read is self.embedding.write
         read = write if shared else sp.csr_array(self.embedding.read)
 
+        size, truth = len(self.labels), csr_arrays(self.answers())
+        by_product = not sp.issparse(self.embedding.read)
+        tree = prefix_tree(
+            csr_arrays(identity(read.shape[0]) if by_product else read.sorted_indices())
+        )
+        listed = loss != "zero_one" or self.allowed is not None
+
         def generate(rows: Array, F: Array, floor: Array) -> Any:
-            table, codes = self.loss_table(loss, rows), self.codes[rows]
-            scores = np.ascontiguousarray(F @ self.embedding.read.T)
+            table = self.loss_table(loss, rows) if listed else np.empty((0, size))
+            codes, F = (
+                self.codes[rows],
+                np.ascontiguousarray(F @ self.embedding.read.T if by_product else F),
+            )
             worst, found = np.empty(len(rows)), np.full((len(rows), 3), -1)
-            _worst_options(scores, table, codes, floor, worst, found)
+            worst_options(F, tree, truth, table, codes, floor, worst, found)
             where, rank = np.nonzero(found >= 0)
             options = found[where, rank]
+            losses = table[where, options] if listed else np.ones(len(where))
             difference = _differences(codes[where], options, write.shape[0])
             written = difference @ write
             readable = written if shared else difference @ read
-            return worst, where, table[where, options], written, readable
+            return worst, where, losses, written, readable
 
         return generate
 
@@ -95,27 +114,6 @@ def _differences(plus: Array, minus: Array, width: int) -> Matrix:
     columns = np.column_stack([plus, minus]).ravel().astype(np.int32)
     starts = np.arange(0, len(columns) + 1, 2, dtype=np.int32)
     return sp.csr_array((np.tile([1.0, -1.0], len(plus)), columns, starts), (len(plus), width))
-
-
-@compiled
-def _worst_options(
-    scores: Array, losses: Array, codes: Array, floor: Array, worst: Array, found: Array
-) -> None:
-    best = np.empty(found.shape[1])
-    for i in range(scores.shape[0]):
-        best[:] = floor[i]
-        own, largest = scores[i, codes[i]], -1e30
-        for option in range(losses.shape[1]):
-            value = losses[i, option] + scores[i, option] - own  # NaN passes neither test.
-            if value > largest:
-                largest = value
-            if value > best[-1]:
-                k = best.size - 1
-                while k > 0 and value > best[k - 1]:
-                    best[k], found[i, k] = best[k - 1], found[i, k - 1]
-                    k -= 1
-                best[k], found[i, k] = value, option
-        worst[i] = largest
 
 
 def top_columns(scores: Array, k: int) -> Array:

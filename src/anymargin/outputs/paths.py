@@ -32,7 +32,6 @@ class Paths(Choices):
 
     kind = "paths"
     losses = SET_LOSSES
-    #: The options whose rows all have weight zero. They are never predicted.
 
     def __init__(
         self, form: PathForm, depth_weight: float, rsq: Sequence[float] | None, weights: Array
@@ -75,8 +74,8 @@ class Paths(Choices):
         vectors.data = positive(s, "s in rsq") * positive(q, "q in rsq") ** above_end - r
         return vectors, np.full(vectors.shape[1], float(r)) if r else None
 
-    def right(self, rows: Array) -> Array:
-        return self.truth.astype(bool)[self.codes[rows]].toarray()
+    def answers(self) -> Matrix:
+        return self.truth
 
     def members(self, rows: Array) -> Matrix:
         """The nodes of these training rows, as sparse 0/1 rows."""

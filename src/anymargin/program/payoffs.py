@@ -18,7 +18,7 @@ from anymargin.kernels.gram import KernelMatrix
 from anymargin.program.arrays import matrix
 from anymargin.solvers.operators import Held, Operator, cut
 
-_STRIP_ENTRIES = 500_000
+_STRIP_ENTRIES = 150_000
 
 
 class FeaturesTimesLabels(Operator):
@@ -100,13 +100,13 @@ class KernelProduct(Operator):
 
     def matvec(self, w: Array) -> Array:
         used, out = np.flatnonzero(w), np.zeros(self.shape[0])
-        for span in spans(len(used), max(1, _STRIP_ENTRIES // len(out))):
+        for span in spans(len(used), max(8, _STRIP_ENTRIES // len(out))):
             out += self.block(None, used[span]) @ w[used[span]]
         return out
 
     def rmatvec(self, a: Array) -> Array:
         used, out = np.flatnonzero(a), np.zeros(self.shape[1])
-        for span in spans(len(used), max(1, _STRIP_ENTRIES // len(out))):
+        for span in spans(len(used), max(8, _STRIP_ENTRIES // len(out))):
             out += a[used[span]] @ self.block(used[span], None)
         return out
 

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from anymargin._runtime.compiled import compiled
+from anymargin._runtime.loops import add_rows
 from anymargin._runtime.types import Array
 from anymargin.solvers.working_set import WORK_PER_CALL
 
@@ -108,12 +109,3 @@ def _newton_step(
         alpha[free] = points[best]
         add_rows(Q, free, moves[best], gradient)
         gradient[free] += ridge[free] * moves[best]
-
-
-@compiled
-def add_rows(Q: Array, rows: Array, weights: Array, out: Array) -> None:
-    """`out += weights @ Q[rows]`, in float64."""
-    for k in range(rows.size):
-        row, weight = Q[rows[k]], weights[k]
-        for j in range(out.size):
-            out[j] += weight * row[j]

@@ -12,17 +12,19 @@ from typing import Any
 import numpy as np
 
 from anymargin._runtime.compiled import compiled
-from anymargin._runtime.memory import row_blocks
+from anymargin._runtime.memory import row_blocks, spans
 from anymargin._runtime.resources import Resources
+from anymargin._runtime.threads import parallel_map
 from anymargin._runtime.tiles import TiledMatrix
 from anymargin._runtime.types import Array, Matrix
 from anymargin.solvers.descent import OVERSHOOT
-from anymargin.solvers.pool import Constraints, Oracle, Pool, extremes, optimise_sample
+from anymargin.solvers.pool import Constraints, Oracle, Pool, optimise_sample, sample_space
 from anymargin.solvers.solution import IndefiniteError, Solution
 from anymargin.solvers.working_set import (
     WORK_PER_CALL,
     WorkingSet,
     share_done,
+    shuffled,
     spot_checks,
     tile_precision,
 )
@@ -46,6 +48,7 @@ class GroupedBase:
 
     def _examine(self, samples: Array, F: Array, margin: float) -> Constraints:
         """Measure the samples, and ask for constraints that beat their pooled ones by `margin`."""
+        F = np.ascontiguousarray(F, np.float64)
         highest, lowest = self.pool.measure(samples, F)
         self.worst[samples], found = self.oracle(samples, F, highest + margin)
         self.violation[samples] = np.maximum(np.maximum(self.worst[samples], highest) - lowest, 0)
@@ -132,9 +135,16 @@ class GroupedSolver(GroupedBase):
     def _scan(self, samples: Array, dtype: Any) -> None:
         assert self.held is not None
         for rows, F in self._predictions(samples, dtype):
-            self._examine(rows, F, np.inf)
+            self._examine_all(rows, F, np.inf)
             slots = self.held.slots[rows]
             self.scores[:, slots[slots >= 0]] = F[slots >= 0].T
+
+    def _examine_all(self, samples: Array, F: Array, margin: float) -> list[Constraints]:
+        threads = self.resources.threads if F.size > 50_000 else 1
+        blocks = row_blocks(len(samples), 8 * self.width * threads, self.resources.memory // 4)
+        if len(blocks) < threads:
+            blocks = spans(len(samples), -(-len(samples) // threads))
+        return parallel_map(lambda b: self._examine(samples[b], F[b], margin), blocks, threads)
 
     def _verify(self, samples: Array, tol: float) -> None:
         """Examine the samples again in float64, if spot checks show that rounding could matter."""
@@ -156,53 +166,78 @@ class GroupedSolver(GroupedBase):
         members = held.members
         waiting = float(self.violation[held.slots < 0].max(initial=0))
         target = max(0.7 * tol, 0.6 * waiting, 0.02 * worst)
-        blocks = row_blocks(len(members), 8 * self.width, self.resources.memory // 4)
         for remaining in range(20, -1, -1):
-            found = [
-                self._examine(members[b], self.scores[:, b].T.astype(np.float64), 0.2 * target)
-                for b in blocks
-            ]
+            found = self._examine_all(members, self.scores[:, : len(members)].T, 0.2 * target)
             level = float(self.violation[members].max())
             if level <= target or not remaining:
                 return
             self._extend(found, 2 * level)
             goal = max(0.7 * target, 0.3 * level)
-            order = self.rng.permutation(np.flatnonzero(np.diff(self.pool.starts)[members]))
+            order = shuffled(np.flatnonzero(np.diff(self.pool.starts)[members]), 500, self.rng)
             _sweeps(self.pool.arrays(), members, order, held.values, self.scores, goal)
 
 
 @compiled
+def _flattened(pool: Any, members: Array, order: Array, stride: int) -> Any:
+    """The constraints of the slots in `order`, laid out to be read straight through.
+
+    Returns where each slot's constraints and each constraint's terms start, the constraints'
+    places in the pool, and each term's place in the flat scores and its factor.
+    """
+    starts, (indptr, indices, values) = pool[0], pool[5]
+    firsts, terms = np.zeros(order.size + 1, np.uint32), np.zeros(indptr.size, np.uint32)
+    names = np.empty(indptr.size, np.uint32)
+    places, factors, a, k = np.empty(indices.size, np.uint64), np.empty(indices.size), 0, 0
+    for position, slot in enumerate(order):
+        for name in range(starts[members[slot]], starts[members[slot] + 1]):
+            for entry in range(indptr[name], indptr[name + 1]):
+                places[k], factors[k] = indices[entry] * stride + slot, values[entry]
+                k += 1
+            names[a], terms[a + 1] = name, k
+            a += 1
+        firsts[position + 1] = a
+    return firsts, terms, names, places, factors
+
+
+@compiled
 def _sweeps(pool: Any, members: Array, order: Array, K: Array, scores: Array, tol: float) -> None:
-    starts, read, write = pool[0], pool[5], pool[6]
-    size = members.size
-    f, change = np.zeros(scores.shape[0]), np.zeros(scores.shape[0])
-    step = np.zeros(1, scores.dtype)
-    violation = np.empty(size)
-    worst, work, recent = np.inf, 0, order
+    """Step on the worst of the slots in `order`, until none is worse than `tol`."""
+    starts, loss, alpha, gradient, bound, _, write = pool
+    firsts, terms, names, places, factors = _flattened(pool, members, order, scores.shape[1])
+    size, flat, kind, one = members.size, scores.reshape(-1), scores.dtype.type, np.uint32(1)
+    change, space = np.zeros(scores.shape[0]), sample_space(starts)
+    # Most visits find nothing to do, so those far from a step are left to the next call.
+    recent, count = np.arange(order.size).astype(np.uint32), order.size
+    worst, work = np.inf, 0
     while work < WORK_PER_CALL:
         threshold = max(0.3 * worst, tol)
-        worst = 0.0
-        work += 500 * recent.size
-        for slot in recent:
-            i = members[slot]
-            for k in range(read[0][starts[i]], read[0][starts[i + 1]]):
-                f[read[1][k]] = scores[read[1][k], slot]
-            highest, lowest = extremes(pool, i, f)
-            violation[slot] = highest - lowest
-            worst = max(worst, highest - lowest)
-            if highest - lowest <= threshold or work > 4 * WORK_PER_CALL:
+        worst, kept = 0.0, 0
+        work += 200 * count
+        for position in recent[:count]:
+            slot = np.uint64(order[position])
+            i, highest, lowest, used = np.uint64(members[slot]), 0.0, np.inf, 0.0
+            for a in range(firsts[position], firsts[position + one]):
+                name, k = names[a], terms[a]
+                g = loss[name]
+                while k < terms[a + one]:
+                    g -= factors[k] * flat[places[k]]
+                    k += one
+                gradient[name], highest, used = g, max(highest, g), used + alpha[name]
+                lowest = min(lowest, g if alpha[name] > 0 else np.inf)
+            violation = highest - (min(lowest, 0.0) if used < bound[i] * (1 - 1e-12) else lowest)
+            worst, recent[kept] = max(worst, violation), position
+            kept += violation > 0.1 * tol
+            if violation <= threshold or work > 4 * WORK_PER_CALL:
                 continue
-            optimise_sample(pool, i, K[slot, slot] / OVERSHOOT, 0.2 * threshold, change)
-            row = K[slot]
-            for k in range(write[0][starts[i]], write[0][starts[i + 1]]):
-                c = write[1][k]
+            sample = members[slot]
+            optimise_sample(pool, sample, K[slot, slot] / OVERSHOOT, 0.3 * threshold, change, space)
+            for entry in range(write[0][starts[sample]], write[0][starts[sample + 1]]):
+                c = write[1][entry]
                 if change[c] != 0:
-                    step[0], change[c] = change[c], 0.0
-                    weight, target = step[0], scores[c]
+                    weight, change[c] = kind(change[c]), 0.0
                     for j in range(size):
-                        target[j] += weight * row[j]
+                        scores[c, j] += weight * K[slot, j]
                     work += size
         if worst <= tol:
             return
-        # Those far from a step are left to the next call.
-        recent = recent[violation[recent] > 0.1 * tol]
+        count = kept

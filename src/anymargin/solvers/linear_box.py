@@ -224,12 +224,12 @@ def lay_out(
         starts, values, index, entries.astype(np.uint64), base, starts[owner], reads, writes
     )
     whole = 8 * height * d
-    if height == 1 or whole <= memory // 2:
+    if height == 1 or whole <= min(memory // 2, 2e8):
         return rows, (height, d), None
     offset = np.concatenate([np.zeros(1, np.uint64), np.cumsum(np.diff(starts)[owner])])
     packed = 16 * int(offset[-1]) if index.size and offset[-1] < 2**31 else math.inf
     require(min(whole, packed), memory, "The weights of the linear model", "use fewer features")
-    if whole <= packed:
+    if whole <= packed or (whole <= min(memory // 2, 4 * packed)):
         return rows, (height, d), None
     by_node = np.argsort(nodes, kind="stable")
     node_starts = np.searchsorted(nodes[by_node], np.arange(height + 1))

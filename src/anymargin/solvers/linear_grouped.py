@@ -6,24 +6,27 @@ import numpy as np
 import scipy.sparse as sp
 
 from anymargin._runtime.compiled import compiled
-from anymargin._runtime.memory import require, row_blocks, spans
+from anymargin._runtime.memory import require, spans
 from anymargin._runtime.points import row_products
 from anymargin._runtime.resources import Resources
+from anymargin._runtime.sparse import csr_arrays, product_rows
 from anymargin._runtime.threads import parallel_map
 from anymargin._runtime.types import Array, Matrix
 from anymargin.solvers.grouped import GroupedBase
-from anymargin.solvers.pool import Oracle, extremes, optimise_sample
+from anymargin.solvers.pool import Oracle, extremes, optimise_sample, sample_space
 from anymargin.solvers.solution import Solution
-from anymargin.solvers.working_set import WORK_PER_CALL, share_done
+from anymargin.solvers.working_set import WORK_PER_CALL, share_done, shuffled
 
 _DENSE_LIMIT = 20_000_000
+_PASSES = 3
 
 
 class LinearGroupedSolver(GroupedBase):
     """Block coordinate ascent at O(non-zeros) a step.
 
-    W, features by coordinates, is a plain array while that is small. Otherwise it is a hash table
-    of the entries that some step has touched.
+    A sample's *cells* are the coordinates in its pooled constraints. W, features by coordinates,
+    is a plain array while that is small. Otherwise each round lays out a CSR array of the entries
+    that cells can reach, and notes for each cell where they are.
     """
 
     def __init__(
@@ -31,15 +34,17 @@ class LinearGroupedSolver(GroupedBase):
     ) -> None:
         super().__init__(X.shape[0], width, oracle, resources, seed)
         self.X = sp.csr_array(X, dtype=np.float64)
-        self.rows = self.X.indptr.astype(np.int64), self.X.indices.astype(np.int32), self.X.data + 0
-        self.diagonal = row_products(self.X, self.X)
-        entries = X.shape[1] * width
-        self.hashed = entries > min(_DENSE_LIMIT, resources.memory / 16) and sp.issparse(X)
+        self.rows, self.diagonal = csr_arrays(self.X), row_products(self.X, self.X)
+        self.features = X if isinstance(X, np.ndarray) else self.X
+        large = X.shape[1] * width > min(_DENSE_LIMIT, resources.memory / 16)
+        self.columns = _by_feature(self.X) if large and sp.issparse(X) else None
+        self.room = np.empty(0, np.uint32), np.empty(0), np.empty(0, np.int32)
 
     def solve(self, bound: Array, tol: float, max_iter: int) -> Solution:
         """Solve for these bounds, starting from the last solution."""
         self._set_bound(bound)
-        self._store(self.X.T @ self.pool.coefficients())
+        self.values = np.empty(0)
+        self._lay_out()
         everything = awake = np.arange(self.size)
         first, n_iter = None, 0
         while True:
@@ -50,126 +55,156 @@ class LinearGroupedSolver(GroupedBase):
             if worst <= tol or n_iter >= max_iter:
                 if len(awake) == self.size:
                     break
-                awake = everything
-                continue
+                found += self._scan(np.setdiff1d(everything, awake), 0.2 * tol)
+                awake, worst = everything, float(self.violation.max())
+                if worst <= tol or n_iter >= max_iter:
+                    break
             n_iter += 1
-            self._extend(found, worst)
+            self._extend(found, min(worst, 0.1 * first))
+            self._lay_out()
             awake = awake[(self.worst[awake] > -worst) | (self.violation[awake] > 0)]
-            self._sweep(np.flatnonzero(np.diff(self.pool.starts)), max(0.5 * tol, 0.2 * worst))
+            self._sweep(np.flatnonzero(np.diff(self.pool.starts)), max(0.6 * tol, 0.2 * worst))
         return self._solution("optimal" if worst <= tol else "max_iter", n_iter, "primal weights")
 
-    def weights(self) -> Matrix:
+    def _weights(self) -> Matrix:
         """W, features by coordinates."""
         shape = (self.X.shape[1], self.width)
-        if not self.hashed:
+        if self.columns is None:
             return self.values.reshape(shape)
-        used = np.flatnonzero(np.abs(self.values) > 1e-14)
-        return sp.csr_array((self.values[used], np.divmod(self.keys[used], self.width)), shape)
+        return sp.csr_array((self.values, *self.pattern), shape)
 
-    def _store(self, W: Matrix, spare: int = 0) -> None:
-        if not self.hashed:
-            self.keys, self.values = np.empty(0, np.int64), W.toarray(order="C").reshape(-1)
-            self.room = np.array([2**62])
-            return
-        W = W.tocoo()
-        size = 1 << int(3 * (W.nnz + spare) + 2**16).bit_length()
-        require(16 * size, self.resources.memory, "The weights", "use fewer features")
-        self.keys, self.values = np.full(size, -1), np.zeros(size)
-        self.room = np.array([int(0.7 * size)])
-        keys = W.row.astype(np.int64) * self.width + W.col
-        _insert(self.keys, self.values, self.room, keys, W.data)
+    def _lay_out(self) -> None:
+        starts, coordinates, coefficients = _cells(self.pool.arrays(), self.width)
+        offsets = np.append(0, np.cumsum(np.diff(starts) * np.diff(self.X.indptr)))
+        slots = np.empty(0, np.uint32)
+        if self.columns is not None:
+            budget = min(self.resources.memory, 16 * 2**31)
+            require(16 * offsets[-1], budget, "The weights", "use fewer features or method='mmr'")
+            if len(self.room[0]) < offsets[-1]:  # Kept between rounds: fresh pages are slow.
+                size = min(2 * offsets[-1], budget // 16)
+                self.room = np.empty(size, np.uint32), np.empty(size), np.empty(size, np.int32)
+            slots, cells = self.room[0][: offsets[-1]], (starts, coordinates, coefficients)
+            self.values, *self.pattern = _pack(self.columns, cells, offsets, self.width, self.room)
+        elif not self.values.size:
+            self.values = (self.X.T @ self.pool.coefficients()).toarray(order="C").reshape(-1)
+        self.cells = starts, coordinates, offsets, slots
 
     def _scan(self, samples: Array, margin: float) -> list[Any]:
-        W = self.weights()
+        product, threads = product_rows(self.features, self._weights()), self.resources.threads
 
         def examine(block: slice) -> Any:
-            F = self.X[samples[block]] @ W
-            return self._examine(samples[block], F.toarray() if self.hashed else F, margin)
+            return self._examine(samples[block], product(samples[block]), margin)
 
-        threads = self.resources.threads
-        blocks = row_blocks(len(samples), 32 * self.width * threads, self.resources.memory)
-        if len(blocks) < threads and len(samples) > 2000:
-            blocks = spans(len(samples), -(-len(samples) // threads))
-        return parallel_map(examine, blocks, threads)
+        # Small enough for the last-level cache, and for every thread to have some.
+        height = min(8e6, self.resources.memory / (16 * threads)) // (8 * self.width)
+        height = min(height, max(1000, len(samples) // threads + 1))
+        return parallel_map(examine, spans(len(samples), max(int(height), 1)), threads)
 
     def _sweep(self, samples: Array, tol: float) -> None:
         """Passes in random order, each over the samples that the last one found worth a step."""
         pool, violation = self.pool.arrays(), np.zeros(self.size)
-        step = max(1, WORK_PER_CALL * self.size // (100 * (self.X.nnz + self.size)))
-        for _ in range(50):
-            order = self.rng.permutation(samples)
-            while len(order):
-                table = self.keys, self.values, self.room, self.width
-                part = order[:step]
-                done = _pass(pool, part, self.rows, self.diagonal, table, tol, violation)
-                if done < len(part):
-                    self._store(self.weights(), spare=len(self.keys) // 2)
-                order = order[done:]
+        step = max(1, WORK_PER_CALL * self.size // (10 * self.cells[2][-1] + 1000 * self.size))
+        weights, visits = (self.values, self.width), _PASSES * len(samples) + 20_000
+        while visits > 0:
+            order = shuffled(samples, 5000, self.rng)
+            for span in spans(len(order), step):
+                _pass(
+                    pool, order[span], self.rows, self.diagonal, self.cells, weights, tol, violation
+                )
             if violation[samples].max(initial=0) <= tol:
                 return
+            visits -= len(samples) + 100
             samples = samples[violation[samples] > 0.1 * tol]
 
 
-@compiled
-def _slot(keys: Array, key: int) -> int:
-    """Where `key` is, or would go. Without keys the table is a plain array."""
-    if keys.size == 0:
-        return key
-    mask = keys.size - 1
-    slot = ((key * 0x2545F4914F6CDD1D) >> 24) & mask
-    while keys[slot] != key and keys[slot] >= 0:
-        slot = (slot + 1) & mask
-    return slot
+def _by_feature(X: Matrix) -> tuple[Array, ...]:
+    """For each feature: where its entries start, and their samples, places in those, and values."""
+    order = np.argsort(X.indices, kind="stable")
+    samples = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))[order]
+    starts = np.append(0, np.cumsum(np.bincount(X.indices, minlength=X.shape[1])))
+    return starts, samples, order - X.indptr[samples], X.data[order]
 
 
 @compiled
-def _add(keys: Array, values: Array, room: Array, key: int, value: float) -> None:
-    slot = _slot(keys, key)
-    if keys.size and keys[slot] < 0:
-        keys[slot] = key
-        room[0] -= 1
-    values[slot] += value
+def _cells(pool: Any, width: int) -> tuple[Array, Array, Array]:
+    """Where each sample's cells start, their coordinates and their coefficients."""
+    starts, _, alpha, _, _, read, write = pool
+    most = min(read[1].size + write[1].size, (starts.size - 1) * width)
+    coordinates, coefficients = np.empty(most, np.uint32), np.zeros(most)
+    firsts, place, count = np.zeros(starts.size, np.int64), np.full(width, -1), 0
+    for i in range(starts.size - 1):
+        for indptr, indices, _ in (read, write):
+            for k in range(indptr[starts[i]], indptr[starts[i + 1]]):
+                if place[indices[k]] < firsts[i]:
+                    place[indices[k]], coordinates[count] = count, indices[k]
+                    count += 1
+        for a in range(starts[i], starts[i + 1]):
+            for k in range(write[0][a], write[0][a + 1]):
+                coefficients[place[write[1][k]]] += alpha[a] * write[2][k]
+        firsts[i + 1] = count
+    return firsts, coordinates, coefficients
 
 
 @compiled
-def _insert(keys: Array, values: Array, room: Array, new_keys: Array, new_values: Array) -> None:
-    for k in range(new_keys.size):
-        _add(keys, values, room, new_keys[k], new_values[k])
+def _pack(columns: Any, cells: Any, offsets: Array, width: int, room: Any) -> Any:
+    """W's CSR values, indices and indptr. `room` takes the slots, by sample, feature and cell."""
+    (starts, samples, places, entries), (firsts, coordinates, coefficients) = columns, cells
+    slots, values, indices = room
+    indptr, slot, count = np.zeros(starts.size, np.int32), np.full(width, -1), 0
+    for feature in range(starts.size - 1):
+        for p in range(starts[feature], starts[feature + 1]):
+            first, last = firsts[samples[p]], firsts[samples[p] + 1]
+            base = offsets[samples[p]] + places[p] * (last - first) - first
+            for k in range(first, last):
+                c = coordinates[k]
+                if slot[c] < indptr[feature]:
+                    slot[c], indices[count], values[count] = count, c, 0.0
+                    count += 1
+                slots[base + k] = slot[c]
+                values[slot[c]] += entries[p] * coefficients[k]
+        indptr[feature + 1] = count
+    return values[:count], indices[:count], indptr
 
 
 @compiled
 def _pass(
-    pool: Any, order: Array, X: Any, diagonal: Array, table: Any, tol: float, violation: Array
-) -> int:
-    """One step for each sample. Returns how many were done before the table filled up."""
-    starts, read, write = pool[0], pool[5], pool[6]
-    indptr, features, entries = X
-    keys, values, room, width = table
-    f, change, seen = np.zeros(width), np.zeros(width), np.full(width, -1)
-    touched = np.empty(width, np.int64)
-    for position in range(order.size):
-        i = order[position]
-        count = 0
-        for k in range(read[0][starts[i]], read[0][starts[i + 1]]):
-            c = read[1][k]
-            if seen[c] != position:
-                seen[c], touched[count], f[c] = position, c, 0.0
-                count += 1
-        for p in range(indptr[i], indptr[i + 1]):
-            for c in touched[:count]:
-                f[c] += entries[p] * values[_slot(keys, features[p] * width + c)]
+    pool: Any,
+    order: Array,
+    X: Any,
+    diagonal: Array,
+    cells: Any,
+    weights: Any,
+    tol: float,
+    violation: Array,
+) -> None:
+    """One step for each sample."""
+    (indptr, features, entries), (firsts, coordinates, offsets, slots) = X, cells
+    (values, width), space = weights, sample_space(pool[0])
+    f, change = np.zeros(width), np.zeros(width)
+    for i in order:
+        start, stop, count = np.int64(indptr[i]), np.int64(indptr[i + 1]), firsts[i + 1] - firsts[i]
+        for k in range(count):
+            c, total, base = coordinates[firsts[i] + k], 0.0, offsets[i] + k - start * count
+            for p in range(start, stop):
+                slot = (
+                    slots[np.uint64(base + p * count)]
+                    if slots.size
+                    else features[np.uint64(p)] * width + c
+                )
+                total += entries[np.uint64(p)] * values[np.uint64(slot)]
+            f[c] = total
         highest, lowest = extremes(pool, i, f)
         violation[i] = highest - lowest
         if violation[i] <= 0.2 * tol:
             continue
-        first, last = write[0][starts[i]], write[0][starts[i + 1]]
-        if room[0] < (last - first) * (indptr[i + 1] - indptr[i]):
-            return position
-        optimise_sample(pool, i, diagonal[i], 0.1 * tol, change)
-        for k in range(first, last):
-            c = write[1][k]
-            if change[c] != 0:
-                for p in range(indptr[i], indptr[i + 1]):
-                    _add(keys, values, room, features[p] * width + c, change[c] * entries[p])
-                change[c] = 0.0
-    return order.size
+        optimise_sample(pool, i, diagonal[i], 0.1 * tol, change, space)
+        for k in range(count):
+            c, base = coordinates[firsts[i] + k], offsets[i] + k - start * count
+            step, change[c] = change[c], 0.0
+            for p in range(start, stop if step else start):
+                slot = (
+                    slots[np.uint64(base + p * count)]
+                    if slots.size
+                    else features[np.uint64(p)] * width + c
+                )
+                values[np.uint64(slot)] += step * entries[np.uint64(p)]

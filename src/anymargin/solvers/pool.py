@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from anymargin._runtime.compiled import compiled, inlined
+from anymargin._runtime.sparse import csr_arrays
 from anymargin._runtime.types import Array, Matrix
 
 
@@ -41,6 +42,7 @@ class Pool:
         self.gradient = np.empty(0)  # loss - read . f, as last measured
         self.starts = np.zeros(len(bound) + 1, np.intp)
         self.write = self.read = sp.csr_array((0, width))
+        self._rows = csr_arrays(self.read), csr_arrays(self.write)
 
     def update(self, found: list[Constraints], keep: Array) -> None:
         """Keep the rows marked in `keep`, and add the new ones."""
@@ -56,6 +58,7 @@ class Pool:
         write = _stacked([self.write, *(new.write for new in found)], order)
         read = write if shared else _stacked([self.read, *(new.read for new in found)], order)
         self.write, self.read = write, read
+        self._rows = csr_arrays(read), csr_arrays(write)
         self.starts[1:] = np.cumsum(np.bincount(self.sample, minlength=len(self.bound)))
 
     def totals(self, values: Array) -> Array:
@@ -73,11 +76,7 @@ class Pool:
 
     def arrays(self) -> tuple[Any, ...]:
         """The pool as the compiled loops take it."""
-        rows = [
-            (np.asarray(m.indptr, np.int64), np.asarray(m.indices, np.int32), m.data)
-            for m in (self.read, self.write)
-        ]
-        return self.starts, self.loss, self.alpha, self.gradient, self.bound, *rows
+        return self.starts, self.loss, self.alpha, self.gradient, self.bound, *self._rows
 
     def measure(self, samples: Array, F: Array) -> tuple[Array, Array]:
         """Each sample's largest gradient, and its smallest among variables that could fall."""
@@ -116,16 +115,29 @@ def extremes(pool: Any, i: int, f: Array) -> tuple[float, float]:
 
 
 @compiled
-def optimise_sample(pool: Any, i: int, diagonal: float, tol: float, change: Array) -> None:
+def sample_space(starts: Array) -> Array:
+    """The working space of `optimise_sample`."""
+    most = 0
+    for i in range(starts.size - 1):
+        most = max(most, starts[i + 1] - starts[i])
+    return np.empty((most + 3, most + 1))
+
+
+@inlined
+def optimise_sample(
+    pool: Any, i: int, diagonal: float, tol: float, change: Array, H: Array
+) -> None:
     """Solve for sample i alone, by moving weight between pairs of its variables.
 
     Adds the move of its coefficients to `change`, which must be zero on entry.
     """
     starts, _, alpha, gradient, bound, read, write = pool
     first, count = starts[i], starts[i + 1] - starts[i]
-    work = np.zeros((count + 3, count + 1))
-    H, x, g = work[: count + 1], work[count + 1], work[count + 2]
-    x[count] = bound[i]
+    x, g = count + 1, count + 2  # Rows of H below the Hessian: the variables and their gradients.
+    for a in range(count + 1):
+        H[count, a] = H[a, count] = 0.0
+    H[g, count] = 0.0
+    H[x, count] = bound[i]
     for a in range(count):
         row = first + a
         for k in range(write[0][row], write[0][row + 1]):
@@ -137,29 +149,29 @@ def optimise_sample(pool: Any, i: int, diagonal: float, tol: float, change: Arra
             H[a, b] = H[b, a] = total
         for k in range(write[0][row], write[0][row + 1]):
             change[write[1][k]] = 0.0
-        x[a], g[a] = alpha[row], gradient[row]
-        x[count] -= alpha[row]
-    if x[count] < 1e-12 * bound[i]:
-        x[count] = 0.0
+        H[x, a], H[g, a] = alpha[row], gradient[row]
+        H[x, count] -= alpha[row]
+    if H[x, count] < 1e-12 * bound[i]:
+        H[x, count] = 0.0
     for _step in range(10 * count):
         up, down = 0, -1
         for a in range(count + 1):
-            if g[a] > g[up]:
+            if H[g, a] > H[g, up]:
                 up = a
-            if x[a] > 0 and (down < 0 or g[a] < g[down]):
+            if H[x, a] > 0 and (down < 0 or H[g, a] < H[g, down]):
                 down = a
-        if down < 0 or g[up] - g[down] <= tol:
+        if down < 0 or H[g, up] - H[g, down] <= tol:
             break
         curvature = H[up, up] + H[down, down] - 2 * H[up, down]
-        step = min(x[down], (g[up] - g[down]) / curvature) if curvature > 0 else x[down]
-        x[up] += step
-        x[down] -= step
+        step = min(H[x, down], (H[g, up] - H[g, down]) / curvature) if curvature > 0 else H[x, down]
+        H[x, up] += step
+        H[x, down] -= step
         for a in range(count + 1):
-            g[a] -= step * (H[up, a] - H[down, a])
+            H[g, a] -= step * (H[up, a] - H[down, a])
     for a in range(count):
         row = first + a
-        step = x[a] - alpha[row]
-        alpha[row], gradient[row] = x[a], g[a]
+        step = H[x, a] - alpha[row]
+        alpha[row], gradient[row] = H[x, a], H[g, a]
         if step != 0:
             for k in range(write[0][row], write[0][row + 1]):
                 change[write[1][k]] += step * write[2][k]

@@ -66,7 +66,9 @@ class WorkingSet:
         """The worst violators among the other rows: enough to grow the set by a half."""
         candidates = np.flatnonzero((violation > floor) & (self.slots < 0))
         room = self.capacity - len(self)
-        count = min(max(384, len(self) // 2), max(room, self.capacity // 2))
+        count = min(
+            max(384, len(self) // 2, min(self.capacity // 16, 1000)), max(room, self.capacity // 2)
+        )
         if len(candidates) > count:
             candidates = rng.permutation(candidates)  # Ties must not favour the first rows.
             candidates = candidates[np.argpartition(-violation[candidates], count)[:count]]
@@ -119,6 +121,13 @@ def share_done(violation: float, first: float, tol: float) -> float:
     if violation <= tol or first <= tol:
         return 1.0
     return float(np.clip(np.log(first / violation) / np.log(first / tol), 0, 1))
+
+
+def shuffled(rows: Array, runs: int, rng: np.random.Generator) -> Array:
+    """A random order of at least that many `runs` of neighbours, which share cache lines."""
+    run = int(np.clip(len(rows) // runs, 1, 8))
+    order = (run * rng.permutation(-(-len(rows) // run))[:, None] + np.arange(run)).ravel()
+    return rows[order[order < len(rows)]]
 
 
 def spot_checks(rows: Array, rng: np.random.Generator) -> Array:

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from sklearn.base import clone
 
 from anymargin.estimators.base import Estimator
-from anymargin.estimators.defaults import default_C, default_method, is_auto
+from anymargin.estimators.defaults import MOST_PAIRED_CLASSES, default_C, default_method, is_auto
 from anymargin.estimators.inputs import numeric_part
 from anymargin.estimators.training import Data
 from anymargin.kernels import Kernel
@@ -26,8 +26,6 @@ _METHODS = {
     "vectors": ["ridge"],
     "objects": ["ridge"],
 }
-# Beyond this many classes, pairs are too many to be worth their time.
-_MOST_PAIRED_CLASSES = 100
 
 
 class Axes:
@@ -62,7 +60,7 @@ class Axes:
             methods = (
                 methods if estimator.rank is None and "rank" not in self.lists else methods[:1]
             )
-            many = data.kind == "classes" and len(data.y[0]) > _MOST_PAIRED_CLASSES
+            many = data.kind == "classes" and data.options > MOST_PAIRED_CLASSES
             self.lists["method"] = [m for m in methods if not (many and m == "pairwise")]
         if self._free("kernel") and numbers is not None and len(data.view_kinds) <= 1:
             others = ["linear"] if sp.issparse(numbers) else ["laplacian", "linear"]
@@ -84,7 +82,9 @@ class Axes:
         """The name of the method at a point."""
         method = self.estimator.method
         method = self.lists["method"][int(point["method"])] if "method" in point else method
-        return default_method(self.data) if is_auto(method) else getattr(method, "name", method)
+        if is_auto(method):
+            return default_method(self.data, self.estimator._kernel(self.data))
+        return getattr(method, "name", method)
 
     def build(self, params: dict[str, Any]) -> Estimator:
         """The estimator with these parameters."""

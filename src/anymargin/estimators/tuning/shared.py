@@ -23,6 +23,8 @@ class _Distances(KernelMatrix):
         assert isinstance(radial, Radial)
         return np.ascontiguousarray(radial.distances(rows, columns), dtype=dtype)
 
+    decay = TiledMatrix.decay
+
 
 class _Decayed(Table):
     """exp(-gamma d) over held distances."""

@@ -104,10 +104,12 @@ class Tuned(MetaEstimatorMixin, BaseEstimator):
         raise AttributeError(f"This Tuned has no attribute {name!r}.")
 
     def _template(self) -> Estimator:
-        if not isinstance(self.estimator, Estimator):
+        ours = isinstance(self.estimator, Estimator)
+        if not (ours and "calibrate" in self.estimator.get_params(deep=False)):
             raise ValueError(
                 f"Tuned takes one of anymargin's five estimators, not {self.estimator!r}. In a "
-                "Pipeline, wrap the last step alone."
+                "Pipeline, wrap the last step alone; for a baseline or a machine, use "
+                "GridSearchCV."
             )
         joint = getattr(self.estimator, "joint_kernel", None) is not None
         wanted = self.calibrate and not joint
