@@ -16,7 +16,7 @@ from anymargin.kernels.sequences.residues import LETTERS
 from anymargin.kernels.sequences.scoring import self_score
 from anymargin.kernels.sequences.seeds import seeded_diagonals
 from anymargin.kernels.sequences.similarity import repaired
-from anymargin.proteins import align, describe_hits
+from anymargin.proteins.evidence import align, describe_hits
 
 pyopal = pytest.importorskip("pyopal", reason="needs the extra 'bio'")
 MATRIX = pyopal.Aligner("BLOSUM62").scoring_matrix
