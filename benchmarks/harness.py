@@ -1,7 +1,9 @@
 """What the benchmarks share: the data folder, stored results, timing and tables."""
 
 import json
+import multiprocessing
 import os
+import resource
 import statistics
 import sys
 import time
@@ -40,6 +42,27 @@ def seconds(job: Callable[[], Any], repeats: int = 3) -> float:
         job()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+def in_fresh_process(
+    function: Callable[..., Any], *arguments: Any, limit: float | None = None
+) -> Any:
+    """The call's result. Raises TimeoutError after `limit` seconds."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        try:
+            return pool.apply_async(function, arguments).get(limit)
+        except multiprocessing.TimeoutError:
+            raise TimeoutError(f"did not finish in {limit} s") from None
+
+
+def peak_bytes() -> float:
+    """This process's largest resident size."""
+    try:  # Linux carries ru_maxrss over from the parent process.
+        with open("/proc/self/status") as status:
+            return 1024.0 * next(int(row.split()[1]) for row in status if row.startswith("VmHWM"))
+    except OSError:
+        largest = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        return largest * (1.0 if sys.platform == "darwin" else 1024.0)
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

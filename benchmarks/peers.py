@@ -129,7 +129,7 @@ def _svm(settings: dict[str, Any], C: float) -> Any:
     return SVC(C=C, cache_size=1000, **settings) if settings else LinearSVC(C=C / 5, random_state=0)
 
 
-def _flat(y: Any) -> Any:
+def flat(y: Any) -> Any:
     return np.array([min(row) if isinstance(row, set) else row for row in y])
 
 
@@ -139,19 +139,19 @@ def _accuracy(truth: Any, predicted: Any) -> float:
 
 def svc(data: Split, seed: int = 0) -> dict[str, Any]:
     """SVC on the leaves as flat classes; LinearSVC on sparse text."""
-    flat = Split(data.X, _flat(data.y), data.X_test, _flat(data.y_test))
+    leaves = Split(data.X, flat(data.y), data.X_test, flat(data.y_test))
     predicted, settings = tune(
-        lambda s, C, X, y, new: _svm(s, C).fit(X, y).predict(new), _accuracy, flat, seed
+        lambda s, C, X, y, new: _svm(s, C).fit(X, y).predict(new), _accuracy, leaves, seed
     )
-    return {"error": 1 - _accuracy(flat.y_test, predicted), **settings}
+    return {"error": 1 - _accuracy(leaves.y_test, predicted), **settings}
 
 
 def levels(data: Split, y: Any) -> Any:
     """Paths as HiClass takes them: one column for each level, padded with blanks."""
     if data.hierarchy is not None and not data.hierarchy.by_path:
-        paths = [[*data.hierarchy.ancestors(label), label] for label in _flat(y)]
+        paths = [[*data.hierarchy.ancestors(label), label] for label in flat(y)]
     else:
-        paths = [label.split(data.separator) for label in _flat(y)]
+        paths = [label.split(data.separator) for label in flat(y)]
     depth = max(map(len, paths))
     return np.array([path + [""] * (depth - len(path)) for path in paths])
 

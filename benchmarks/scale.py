@@ -8,19 +8,15 @@ that process's largest resident size, X and the interpreter included.
 
 import argparse
 import json
-import multiprocessing
 import os
-import resource
-import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import RESULTS
+from benchmarks.harness import RESULTS, in_fresh_process, peak_bytes
 
 FEATURES, BLOBS, CLASSES, BLOCK = 50, 20, 5, 50_000
 GAMMA, C, TOL = 0.02, 1.0, 1e-3
@@ -66,11 +62,10 @@ def _measure(make, rows):
         started = time.perf_counter()
         model = make().fit(X, y)
         times.append(time.perf_counter() - started)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     found = {
         "rows": rows,
         "seconds": float(np.median(times)),
-        "peak GB": peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024),
+        "peak GB": peak_bytes() / 1e9,
         "accuracy": model.score(*block(0, 10_000)),
     }
     if hasattr(model, "solution_"):
@@ -81,8 +76,7 @@ def _measure(make, rows):
 
 
 def measure(make, rows):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        found = pool.submit(_measure, make, rows).result()
+    found = in_fresh_process(_measure, make, rows)
     print(" ", found, flush=True)
     return found
 

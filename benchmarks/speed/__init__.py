@@ -1,0 +1,1 @@
+"""Times beside peers, in one run. Run nothing else meanwhile."""
