@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone
 
+from anymargin._runtime.types import Matrix
 from anymargin.estimators.base import Estimator
 from anymargin.estimators.defaults import MOST_PAIRED_CLASSES, default_C, default_method, is_auto
 from anymargin.estimators.inputs import numeric_part
@@ -67,7 +68,8 @@ class Axes:
             self.lists["kernel"] = ["gaussian", *others[: None if self._free("gamma") else 0]]
         if self._free("scale") and numbers is not None:
             scales = ["none", "item"] if sp.issparse(numbers) else ["variable", "none", "item"]
-            self.lists["scale"] = scales[: 2 if numbers.shape[1] < 3 else None]
+            scales = scales[: 2 if numbers.shape[1] < 3 else None]
+            self.lists["scale"] = [s for s in scales if s != "variable" or not _standard(numbers)]
         self.ladders = [name for name in ("gamma", "C", "depth_weight") if self._free(name)]
         terms = _terms(kernel)
         if len(terms) > 1 and not any(key.startswith("kernel") for key in self.lists):
@@ -148,6 +150,12 @@ class Axes:
                 kernel = kernel.kernel_  # type: ignore[union-attr]
             self._widths["output",] = {"gamma": getattr(kernel, "gamma_", 0.0)}
         return self._widths["output",]["gamma"]
+
+
+def _standard(numbers: Matrix) -> bool:
+    """Whether the columns are standardised already."""
+    some = numbers if isinstance(numbers, np.ndarray) else np.full(1, np.nan)
+    return bool(np.allclose(some.mean(axis=0), 0) and np.allclose(some.std(axis=0), 1, atol=1e-3))
 
 
 def _checked(search: Any, estimator: Estimator) -> dict[str, list[Any]]:

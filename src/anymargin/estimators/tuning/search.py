@@ -3,6 +3,7 @@
 import math
 from itertools import product
 
+from anymargin.estimators.defaults import default_method
 from anymargin.estimators.tuning.axes import Axes, Point
 from anymargin.estimators.tuning.trials import Trial, Trials, noise
 
@@ -10,6 +11,8 @@ from anymargin.estimators.tuning.trials import Trial, Trials, noise
 _FARTHEST = {"gamma": 16, "C": 16, "depth_weight": 5}
 #: Above this many rows, each candidate of "ridge" costs as much as a whole search of another.
 _COSTLY_RIDGE = 3500
+#: Up to this many, it is still worth one candidate where "rival" is the only other method.
+_LAST_RIDGE = 12_000
 # A wider kernel wants a larger C, so the best scores lie along a diagonal.
 _COARSE: list[Point] = [{"C": 2}, {"gamma": 2}, {"gamma": -2, "C": 2}]
 _FINE: list[Point] = [{"gamma": 1}, {"C": 2}, {"gamma": -1, "C": 2}]
@@ -82,7 +85,8 @@ def search(small: Trials, full: Trials) -> Trial:
         if k < (3 if small is full else 1) or p in families.values()
     ]
     methods = _automatic(axes, "method")
-    if len(methods) > 1 and len(full.rows) > _COSTLY_RIDGE:
+    ridge_waits = len(methods) > 1 and len(full.rows) > _COSTLY_RIDGE
+    if ridge_waits:
         methods = [method for method in methods if axes.method(method) != "ridge"]
 
     def tuned(point: Point) -> Trial:
@@ -110,4 +114,15 @@ def search(small: Trials, full: Trials) -> Trial:
     best = climb(full, full(best.point), _FINE)
     others = [{name: 2.0} for name in axes.ladders if name not in ("gamma", "C")]
     moved = _sweep_given(full, climb(full, best, others))
-    return best if moved is best else climb(full, moved, _FINE)
+    best = best if moved is best else climb(full, moved, _FINE)
+    if ridge_waits and _ridge_is_affordable(full, screened[0], len(methods)):
+        trial = full(climb(small, screened[0], _COARSE).point, best, by_folds=True)
+        best = trial if trial.score > best.score else best
+    return best
+
+
+def _ridge_is_affordable(full: Trials, screened: Trial, others: int) -> bool:
+    axes, size = full.axes, len(full.rows)
+    if default_method(axes.data, axes.build(screened.params)._kernel(axes.data)) == "ridge":
+        return True
+    return others == 1 and size <= _LAST_RIDGE and 10 * size**2 <= full.resources.memory
