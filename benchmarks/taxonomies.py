@@ -11,7 +11,6 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.model_selection import train_test_split
 
 from anymargin import HierarchicalClassifier, Hierarchy, metrics
-from anymargin._runtime.points import object_array
 from anymargin.baselines import HM3, HRLS, HSVM, FlatSVM, NearestNeighbor
 from anymargin.kernels import Linear
 from benchmarks.datasets import Split, load
@@ -53,15 +52,19 @@ SUBSTITUTES = {
     "RCV1-CCAT": "Not the published 2,500 / 5,000 documents: those of a small sample that have a "
     "topic below CCAT, split 2 : 1.",
 }
+# MMR's solver, linear and cubic, in Matlab on a 3.5 GHz Pentium.
+PUBLISHED_SECONDS = {"WIPO-D": "1.9 s and 1.2 s", "RCV1-CCAT": "2.8 s and 1.8 s"}
 
 
 def ccat() -> Split:
     """TF-IDF of the sample's documents with a topic below CCAT, which is the root."""
     with gzip.open(data_folder() / "text/rcv1-sample/rcv1_dev.hierar.jsonl.gz", "rt") as file:
         documents = [json.loads(line) for line in file]
-    topics = object_array(
-        {path.removeprefix("CCAT--") for path in d["doc_label"] if path.startswith("CCAT--")}
-        for d in documents
+    topics = np.array(
+        [
+            {path.removeprefix("CCAT--") for path in d["doc_label"] if path.startswith("CCAT--")}
+            for d in documents
+        ]
     )
     rows = train_test_split(np.flatnonzero(topics), test_size=1 / 3, random_state=0)
     train, test = ([" ".join(documents[row]["doc_token"]) for row in part] for part in rows)
@@ -147,6 +150,7 @@ def main() -> None:
         table(
             ["Model", "0/1 loss", "Wrong nodes", "P", "R", "F1", "F1 with root", "Fit, CPU s"], rows
         )
+        print(f"\nAs published, linear and cubic MMR took {PUBLISHED_SECONDS[title]} on a Pentium.")
 
 
 if __name__ == "__main__":
