@@ -26,8 +26,11 @@ class Proteins(NamedTuple):
 def source(name):
     if "ANYMARGIN_DATA" not in os.environ:
         raise SystemExit("Set ANYMARGIN_DATA to the folder that holds enzymes/.")
-    (path,) = Path(os.environ["ANYMARGIN_DATA"], "enzymes").glob(f"{name}.*")
-    return path
+    folder = Path(os.environ["ANYMARGIN_DATA"], "enzymes")
+    paths = list(folder.glob(f"{name}.*"))
+    if len(paths) != 1:
+        raise SystemExit(f"Expected one file {name}.* in {folder}; docs/data.md gives the layout.")
+    return paths[0]
 
 
 @functools.cache
