@@ -82,6 +82,7 @@ def test_sparse_products(rows, width):
         for right in (W, np.asfortranarray(W), sp.csr_array(W), sp.csc_array(W)):
             assert_allclose(product(left, right, 2), X @ W, atol=1e-12)
     B = rng.normal(size=(rows, width))
-    assert_allclose(gram_product(X.tocsr(), 2)(B), X @ (X.T @ B), atol=1e-12)
+    for dtype, tol in PRECISIONS:
+        assert_allclose(gram_product(X.tocsr(), 2)(B, dtype), X @ (X.T @ B), atol=tol)
     with pytest.raises(ValueError, match="2000 columns"):
         product(X.tocsr(), W[:-1], 1)

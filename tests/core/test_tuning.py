@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from sklearn.base import clone
-from sklearn.datasets import load_digits, make_classification, make_multilabel_classification
+from sklearn.datasets import (
+    load_digits,
+    make_blobs,
+    make_classification,
+    make_multilabel_classification,
+)
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import KFold, cross_val_predict
 
@@ -15,6 +21,8 @@ from anymargin import (
     Tuned,
     metrics,
 )
+from anymargin.estimators import defaults, folds
+from anymargin.estimators.tuning import search, tuned
 from anymargin.kernels import Gaussian
 
 rng = np.random.default_rng(0)
@@ -170,3 +178,37 @@ def test_a_class_missing_from_folds_does_not_spoil_confidence_at_a_narrow_width(
     model = Classifier(method="pairwise", gamma=0.02, calibrate=True).fit(X, labels)
     right, confidence = model.predict(new) == truth, model.predict_proba(new).max(axis=1)
     assert metrics.calibration_error(right, confidence) < 0.15
+
+
+def test_calibration_on_one_fold_warm_starts_the_whole_fit(monkeypatch):
+    monkeypatch.setattr(folds, "_HELD_OUT", 30)
+    rng = np.random.default_rng(0)
+    X, labels = rng.normal(size=(200, 30)), rng.integers(3, size=200)
+    seen = []
+    monkeypatch.setattr(Classifier, "_calibrate", lambda self, _, found: seen.append(found))
+    for kernel in ("gaussian", "linear"):
+        model = Classifier(kernel=kernel, gamma=0.05 if kernel == "gaussian" else "auto")
+        model.set_params(method="rival", C=0.1, tol=1e-8, max_iter=5000)
+        warm = clone(model).set_params(calibrate=True).fit(X, labels)
+        F, rows = seen[-1]
+        assert len(rows) == 40
+        others = clone(model).fit(np.delete(X, rows, 0), np.delete(labels, rows))
+        np.testing.assert_allclose(
+            warm.output_.scores(F), others.decision_function(X[rows]), atol=1e-6
+        )
+        whole = model.fit(X, labels).solution_.objective
+        assert warm.solution_.objective == pytest.approx(whole, rel=1e-7)
+
+
+@pytest.mark.parametrize("estimator", [Classifier(kernel="linear"), HierarchicalClassifier()])
+def test_ridge_gets_a_last_candidate_on_large_data(estimator, monkeypatch):
+    monkeypatch.setattr(search, "_COSTLY_RIDGE", 50)
+    monkeypatch.setattr(defaults, "RIDGE_ROWS", 50)
+    monkeypatch.setattr(tuned, "_SCREENING_ROWS", 60)
+    X, labels = make_blobs(180, 8, centers=3, cluster_std=6, random_state=0)
+    results = Tuned(estimator).fit(sp.csr_array(X), labels).cv_results_
+    on_all = [
+        p["method"] for p, n in zip(results["params"], results["n_rows"], strict=True) if n == 180
+    ]
+    assert on_all.count("ridge") == 1
+    assert on_all[-1] == "ridge"

@@ -40,6 +40,9 @@ def take(points: Points, rows: Array | slice) -> Points:
         return tuple(take(part, rows) for part in points)
     if hasattr(points, "iloc"):
         return points.iloc[rows]
+    plain = type(points) is np.ndarray and points.flags.c_contiguous
+    if plain and isinstance(rows, np.ndarray) and rows.dtype.kind == "i":
+        return points.take(rows, axis=0)  # Several times as quick as indexing, for short rows.
     return None if points is None else points[rows]
 
 

@@ -148,7 +148,7 @@ def _weighted_sum(
 
     def write(context: Any, builder: Any, signature: Any, values: Any) -> None:
         arrays, start = _arrays(context, builder, signature, values, 4), values[4].type(0)
-        for lanes, count in ((0, 8), (0, 2), (4, 1), (1, 1)):
+        for lanes, count in ((0, 8), (0, 2), (0, 1), (4, 1), (1, 1)):
             start = _write_weighted(context, builder, arrays, (*values[4:], start), lanes, count)
 
     return types.void(tile, rows, weights, out, *[types.intp] * 3), write

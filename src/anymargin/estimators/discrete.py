@@ -72,8 +72,9 @@ class DiscreteEstimator(Estimator):
         """
         picks, values = [], []
         for _, F in self._blocks(X):
-            ranked = self._ranked(F)
-            order = ranked if isinstance(self.output_, Sets) else self.output_.scores(F)
+            scores = self.output_.scores(F)
+            ranked = scores if self.calibrator_ is None else self._probabilities(scores)
+            order = ranked if isinstance(self.output_, Sets) else scores
             picks.append(top_columns(order, min(whole(k, "k"), ranked.shape[1])))
             values.append(np.take_along_axis(ranked, picks[-1], 1))
         columns = np.vstack(picks)

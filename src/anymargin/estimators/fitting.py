@@ -1,6 +1,6 @@
 """How all five estimators fit: read, embed, solve, store."""
 
-import warnings
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
@@ -20,7 +20,7 @@ from anymargin._runtime.threads import blas_for, thread_count
 from anymargin._runtime.tiles import TiledMatrix
 from anymargin._runtime.types import Array
 from anymargin.estimators import defaults
-from anymargin.estimators.folds import cross_predict, make_folds
+from anymargin.estimators.folds import fit_holding_out
 from anymargin.estimators.inputs import Inputs, Scaler
 from anymargin.estimators.parts import in_parts, is_linear, loaded, sample_of, streamed
 from anymargin.estimators.scale import warn_if_slow
@@ -45,9 +45,17 @@ from anymargin.outputs.base import Output
 
 def reads_pairwise(kernel: Any) -> bool:
     """Whether X holds values against the training rows under this `kernel=`."""
+    return _name_reads_pairwise(kernel) if isinstance(kernel, str) else _pairwise(kernel)
+
+
+def _pairwise(kernel: Any) -> bool:
+    return getattr(kernel, "reads", None) == "pairwise"
+
+
+@functools.lru_cache(64)  # Every prediction asks, through the tags.
+def _name_reads_pairwise(name: str) -> bool:
     try:
-        named = defaults.named_kernel(kernel) if isinstance(kernel, str) else kernel
-        return getattr(named, "reads", None) == "pairwise"
+        return _pairwise(defaults.named_kernel(name))
     except ValueError:  # `fit` reports it.
         return False
 
@@ -209,15 +217,7 @@ class Fitting(BaseEstimator):
         groups = None if data.groups is None else data.groups[problem.rows]
         fit = None
         if self.calibrate and held_out is None:
-            folds = make_folds(output, problem.rows, groups, problem.seed)
-            if not folds:
-                warnings.warn(
-                    "Too few rows or groups to calibrate: defaults are used.", stacklevel=3
-                )
-            elif (fit := method.fit_leaving_out(problem, C, groups)) and fit.held_out is not None:
-                held_out = fit.held_out, np.arange(len(problem.rows))
-            else:
-                held_out = cross_predict(method, problem, C, folds)
+            fit, held_out = fit_holding_out(method, problem, C, groups)
         fit = fit or method.fitter(problem)(C)
         if method.needs_definite and not space.kernel.definite:
             fit = check_definite(problem, fit)

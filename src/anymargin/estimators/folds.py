@@ -1,11 +1,12 @@
 """Predictions of training rows by fits that did not see them."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
 
 from anymargin._runtime.types import Array
-from anymargin.methods.base import Method, Problem
+from anymargin.methods.base import Fit, Method, Problem
 from anymargin.methods.machine import fitted_values
 from anymargin.metrics.splitting import assign_folds
 from anymargin.outputs.base import Output
@@ -16,6 +17,7 @@ Folds = list[tuple[Array, Array]]
 FEWEST_ROWS = 10
 #: Held-out scores do not repay a tight solve.
 ROUGH_TOL = 0.05
+_HELD_OUT = 5000
 
 
 def make_folds(
@@ -36,7 +38,7 @@ def make_folds(
     for number in np.unique(fold):
         held_out = np.sort(rng.permutation(np.flatnonzero(fold == number))[:most])
         folds.append((np.flatnonzero(fold != number), held_out))
-        if sum(len(test) for _, test in folds) >= min(5000, most):
+        if sum(len(test) for _, test in folds) >= min(_HELD_OUT, most):
             break
     return folds
 
@@ -52,3 +54,25 @@ def cross_predict(method: Method, problem: Problem, C: float, folds: Folds) -> t
     for train, test in folds:
         parts.append(fitted_values(problem, train, method.fitter(problem.subset(train))(C), test))
     return np.vstack(parts), np.concatenate([test for _, test in folds])
+
+
+def fit_holding_out(
+    method: Method, problem: Problem, C: float, groups: Array | None
+) -> tuple[Fit | None, tuple[Array, Array] | None]:
+    """Held-out F with its positions, by the cheapest way; and the fit, if that came with it."""
+    size = len(problem.rows)
+    count = max(5, size // (_HELD_OUT + 100)) if method.takes_row_costs else 5
+    folds = make_folds(problem.output, problem.rows, groups, problem.seed, count)
+    if not folds:
+        warnings.warn("Too few rows or groups to calibrate: defaults are used.", stacklevel=4)
+        return None, None
+    fit = method.fit_leaving_out(problem, C, groups)
+    if fit is not None and fit.held_out is not None:
+        return fit, (fit.held_out, np.arange(size))
+    if len(folds) > 1 or not method.takes_row_costs:
+        return fit, cross_predict(method, problem, C, folds)
+    # The fit without the one fold is a warm start for the whole.
+    (train, test), costs, fitter = folds[0], np.zeros(size), method.fitter(problem)
+    costs[train] = C
+    held_out = fitted_values(problem, np.arange(size), fitter(costs), test)  # type: ignore[arg-type]
+    return fitter(C), (held_out, test)

@@ -93,6 +93,8 @@ class Method(BaseEstimator, ABC):
     default_tol: ClassVar[tuple[float, float]] = (1e-3, 1e-3)
     #: Whether the input kernel must be symmetric and positive semidefinite.
     needs_definite: ClassVar[bool] = True
+    #: Whether its fitter also takes one C for each row, which may be zero.
+    takes_row_costs: ClassVar[bool] = False
 
     @abstractmethod
     def fitter(self, problem: Problem) -> Callable[[float], Fit]:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from anymargin._runtime.points import count, take
-from anymargin._runtime.sparse import product
+from anymargin._runtime.sparse import product, ready
 from anymargin._runtime.storable import storable, stored_state
 from anymargin._runtime.types import Array, Matrix, Points
 from anymargin.kernels.base import Kernel
@@ -87,6 +87,10 @@ class Machine:
         return KernelMatrix(self.kernel, self.samples, index=self.support)
 
     @cached_property
+    def _ready(self) -> Matrix:
+        return ready(self.weights)
+
+    @cached_property
     def _ordered(self) -> Matrix:
         return self.coef[self.order]
 
@@ -98,7 +102,7 @@ class Machine:
     def coordinates(self, X: Points, threads: int) -> Array:
         """F for new samples."""
         if self.weights is not None:
-            values = product(self.kernel.features(X), self.weights, threads)
+            values = product(self.kernel.features(X), self._ready, threads)
         elif len(self.support) == 0:
             values = np.zeros((count(X), self.width))
         else:

@@ -123,8 +123,7 @@ class _Pairs:
             problem.gram, self.rho, problem.tol, problem.max_iter, resources, problem.seed
         )
         # Each entry within a class serves all its pairs, so costly ones are computed once.
-        if not problem.kernel.quick and len(present) > 2 and sizes.mean() < 1400:
-            self.solver.hold()
+        self.solver.prepare(not problem.kernel.quick and len(present) > 2 and sizes.mean() < 1400)
         self.last: dict[int, tuple[Array, Array]] = {}
 
     def fit(self, C: float) -> Fit:
@@ -145,12 +144,12 @@ class _Pairs:
         ends = np.cumsum(lengths)
         rows = np.arange(ends[-1]) + np.repeat(np.cumsum(self.counts)[classes] - ends, lengths)
         signs = np.repeat(np.tile([1.0, -1.0], len(pairs)), lengths)
-        return np.append(0, ends[1::2]), self.order[rows], signs
+        return np.append(0, ends[1::2]), self.order.take(rows), signs
 
     def _solve(self, C: float, number: int) -> tuple[Array, Array, Array, Array, Solution]:
         problem = self.problem
         blocks = starts, rows, signs = self._blocks(self.batches[number])
-        bound, alpha, ones = C * problem.weights[rows], np.zeros(len(rows)), np.ones(len(rows))
+        bound, alpha, ones = C * problem.weights.take(rows), np.zeros(len(rows)), np.ones(len(rows))
         if number in self.last:
             used, values = self.last[number]
             alpha[used] = np.minimum(values, bound[used])

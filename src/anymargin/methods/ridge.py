@@ -1,6 +1,7 @@
 """Kernel least squares onto the output's embedding."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -102,6 +103,16 @@ def _primal(problem: Problem, targets: Array, C: float) -> Fit:
     return _fit(problem, targets, C, coef, None, ("optimal", 1, "cholesky"), W)
 
 
+def _precision(problem: Problem, C: float) -> Any:
+    """float32 while its rounding, which the system's condition magnifies, is far below `tol`."""
+    diagonal = problem.gram.diagonal()
+    condition = 2 * C * float(problem.weights @ diagonal)
+    single = (
+        1e-8 * condition < problem.tol and problem.tol >= 1e-4 and 1e-12 < diagonal.max() < 1e12
+    )
+    return np.float32 if single else np.float64
+
+
 def _iterative(problem: Problem, targets: Array) -> Callable[[float], Fit]:
     X, resources, everything = problem.features, problem.resources, np.arange(len(targets))
     last: list[Array | None] = [None]
@@ -109,11 +120,11 @@ def _iterative(problem: Problem, targets: Array) -> Callable[[float], Fit]:
         features = gram_product(X, resources.threads)
 
     def fit(C: float) -> Fit:
-        ridge = _ridge(problem, C)
+        ridge, dtype = _ridge(problem, C), _precision(problem, C)
 
         def system(B: Array) -> Array:
             if X is not None:
-                return features(B) + ridge[:, None] * B
+                return features(B, dtype) + ridge[:, None] * B
             image = problem.gram.combine(everything, B, everything, threads=resources.threads)
             return image + ridge[:, None] * B
 

@@ -31,6 +31,7 @@ class Rival(Method):
     name = "rival"
     geometry = "contrast"
     default_tol = (1e-2, 1e-1)
+    takes_row_costs = True
     kinds = ("classes", "paths", "sets", "objects")
 
     def __init__(self, loss: str = "auto") -> None:

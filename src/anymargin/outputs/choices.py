@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from anymargin._runtime.checks import one_of
 from anymargin._runtime.points import dense, row_products
-from anymargin._runtime.sparse import csr_arrays
+from anymargin._runtime.sparse import by_rows, csr_arrays
 from anymargin._runtime.types import Array, Matrix
 from anymargin.outputs.base import Output, Rivals
 from anymargin.outputs.embedding import identity
@@ -35,7 +35,8 @@ class Choices(Output):
 
     def scores(self, F: Array) -> Array:
         """<psi(u), f> for every option u."""
-        scores = np.ascontiguousarray(F @ self.embedding.read[: len(self.labels)].T)
+        read = self.embedding.read
+        scores = by_rows(F, read if read.shape[0] == len(self.labels) else read[: len(self.labels)])
         if len(self.unlearned):
             # In proportion to the scores, whose size tells calibration how strong the evidence is.
             below = 1e-3 * np.abs(scores).max(axis=1, keepdims=True) + 1e-300

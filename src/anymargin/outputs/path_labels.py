@@ -28,7 +28,8 @@ def label_rows(y: Any, separator: str | None) -> tuple[list[Any], bool]:
         table = y.astype(object).to_numpy() if hasattr(y, "iloc") else np.asarray(y)
         if table.shape[1] == 1:  # A column of whole labels, as frame[["category"]] gives.
             return list(map(plain, table[:, 0])), False
-        return [tuple(map(plain, row)) for row in table.tolist()], True
+        cells = table.tolist()  # These are plain already, unless they are objects.
+        return [tuple(map(plain, row) if table.dtype == object else row) for row in cells], True
     rows = [plain(row) for row in y]
     nested = [row for row in rows if isinstance(row, list | np.ndarray)]
     if not nested:
@@ -82,6 +83,10 @@ def find_node(label: Any, separator: str | None, hierarchy: Hierarchy, row: int)
 def as_labels(row: Any) -> Any:
     """The labels of one row: its set, or its one label."""
     return row if isinstance(row, set | frozenset) else (row,)
+
+
+def _hashable(row: Any) -> Any:
+    return frozenset(row) if isinstance(row, set) else row
 
 
 def as_hierarchy(source: Any, separator: str | None, labels: Sequence[Any]) -> Hierarchy | None:
@@ -151,10 +156,13 @@ class PathForm:
         rows, self.table = label_rows(y, separator)
         self.sets = any(isinstance(row, set | frozenset) for row in rows)
         first_rows: dict[Any, int] = {}
-        for number, row in enumerate(rows):
+        distinct: dict[Any, int] = {}
+        keys = map(_hashable, rows) if self.sets else rows
+        firsts = [distinct.setdefault(key, number) for number, key in enumerate(keys)]
+        for row, number in distinct.items():
             if not as_labels(row):
                 raise ValueError(f"Row {number} of y has an empty set of labels.")
-            for label in as_labels(row):
+            for label in as_labels(rows[number]):
                 first_rows.setdefault(label, number)
         hierarchy = as_hierarchy(hierarchy, separator, list(first_rows))
         self.separator = separator or find_separator(list(first_rows), hierarchy)
@@ -174,10 +182,12 @@ class PathForm:
         self.columns = list(y.columns) if self.table and hasattr(y, "iloc") else None
         self.levels = len(rows[0]) if self.table else 0
         self.dtype = _dtype(y, list(nodes))
-        listed = incidence([[*{nodes[x] for x in as_labels(row)}] for row in rows], len(hierarchy))
-        self._members = closed(listed, hierarchy.closure)
-        deepest = most_specific(self._members, hierarchy.links)
-        self.full = bool(self.sets and deepest.nnz < listed.nnz == self._members.nnz)
+        lists = [[*{nodes[x] for x in as_labels(row)}] for row in distinct]
+        listed = incidence(lists, len(hierarchy))
+        members = closed(listed, hierarchy.closure)
+        deepest = most_specific(members, hierarchy.links)
+        self.full = bool(self.sets and deepest.nnz < listed.nnz == members.nnz)
+        self._members = members[np.searchsorted(list(distinct.values()), firsts)]
 
     @property
     def members(self) -> Matrix:

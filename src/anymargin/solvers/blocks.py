@@ -45,12 +45,13 @@ class BlockSolver:
         self.resources = replace(resources, memory=resources.memory // (2 * resources.threads))
         self._sources: dict[Any, Any] = {}
 
-    def hold(self) -> None:
-        """Compute all of K once, if that fits half of the budget."""
+    def prepare(self, hold: bool) -> None:
+        """What the threads share. With `hold` that is all of K, if it fits half of the budget."""
         size, threads = self.K.shape[0], self.resources.threads
-        if np.dtype(self.dtype).itemsize * size**2 <= self.resources.memory * threads:
+        if hold and np.dtype(self.dtype).itemsize * size**2 <= self.resources.memory * threads:
             matrix = self.K.symmetric_block(np.arange(size), self.dtype, threads)
             self._sources[self.dtype] = self._held(matrix)
+        self._source(self.dtype)
 
     def solve(
         self,
@@ -63,12 +64,15 @@ class BlockSolver:
         """Solve the blocks (starts, index, signs) from the feasible point `start`."""
         starts, index, signs = blocks
         # In the signed variables, the matrix is K itself. Rows as `solve_blocks` takes them.
-        upper = np.maximum(signs * bound, 0)
-        state = np.array([signs * linear, upper - bound, upper, signs * start, signs])
+        state = np.empty((5, len(signs)))
+        np.multiply(signs, linear, out=state[0])
+        np.multiply(signs > 0, bound, out=state[2])
+        np.subtract(state[2], bound, out=state[1])
+        np.multiply(signs, start, out=state[3])
         spans = np.column_stack([starts[:-1], starts[1:]])
         rounds = self._attempt(self.dtype, spans, index, state, tol)
         if self.dtype == np.float32:
-            squares = np.add.reduceat((state[3] * self.diagonal[index]) ** 2, starts[:-1])
+            squares = np.add.reduceat((state[3] * self.diagonal.take(index)) ** 2, starts[:-1])
             rough = (3e-7 * np.sqrt(squares) > 0.2 * tol) & (rounds >= 0)
             if rough.any():
                 rounds[rough] = self._attempt(np.float64, spans[rough], index, state, tol)
