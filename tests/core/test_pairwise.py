@@ -46,6 +46,15 @@ def test_every_pair_is_optimal(kernel, C, tol, route, monkeypatch):
     assert model.solution_.objective == pytest.approx(objective, rel=max(tol, 1e-7))
 
 
+@pytest.mark.parametrize("seed", [0, 4])
+def test_rounding_that_exceeds_the_clearance_is_found(seed, monkeypatch):
+    monkeypatch.setattr(blocks, "_MOST_WHOLE", 120)
+    X, y = make_blobs([250, 130, 40, 1], 3, cluster_std=2.5, random_state=seed)
+    X[:5], X[5], weights = X[250:255], 0, 1 + np.arange(len(X)) % 3
+    model = Classifier(kernel=Linear(), method="pairwise", C=3000.0).fit(X, y, weights)
+    assert worst_violation(model, Linear(), X, y, 3000 * weights)[0] <= 1.3e-3
+
+
 def test_a_bias_on_large_pairs_equals_svc(monkeypatch):
     monkeypatch.setattr(blocks, "_MOST_ROWS", 200)
     X, y = make_blobs(900, 2, centers=3, cluster_std=1.2, random_state=1)

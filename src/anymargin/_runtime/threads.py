@@ -119,4 +119,8 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T], threads: int) -
     for error in errors:
         if error is not None:
             raise error
-    return results
+    # A cancelled helper stays queued until the pool wakes, and must not keep arrays alive.
+    done = results.copy()
+    results.clear()
+    del function, items
+    return done

@@ -183,7 +183,10 @@ class BoxSolver:
             rows = np.flatnonzero(near | (self.alpha != 0))
             some = spot_checks(rows, self.rng)
             exact = self.Q.combine(support, weights, some, np.float64, threads)
-            if np.abs(exact - self.product[some]).max(initial=0) > 0.05 * tol:
+            error = np.abs(exact - self.product[some]).max(initial=0)
+            if error > 0.002 * np.abs(self.linear).max():  # No clearance can be trusted.
+                rows = np.arange(self.size)
+            if error > 0.05 * tol:
                 some, exact = rows, self.Q.combine(support, weights, rows, np.float64, threads)
             self.product[some] = exact
         self._check_curvature(support, weights, self.product[support])

@@ -103,7 +103,7 @@ class GroupedSolver(GroupedBase):
                 if held.values.dtype == np.float32 and (
                     self.violation.max() <= tol or n_iter >= max_iter
                 ):
-                    self._verify(np.flatnonzero(self.worst > -0.02 * first), tol)
+                    self._verify(0.02 * first, tol)
                     checks += 1
                 worst = float(self.violation.max())
                 if worst <= tol or n_iter >= max_iter:
@@ -146,13 +146,18 @@ class GroupedSolver(GroupedBase):
             blocks = spans(len(samples), -(-len(samples) // threads))
         return parallel_map(lambda b: self._examine(samples[b], F[b], margin), blocks, threads)
 
-    def _verify(self, samples: Array, tol: float) -> None:
-        """Examine the samples again in float64, if spot checks show that rounding could matter."""
-        some = spot_checks(samples, self.rng)
+    def _verify(self, clearance: float, tol: float) -> None:
+        """Examine samples again in float64, if spot checks show that rounding could matter.
+
+        Those that meet their margins by `clearance` are spared, unless it could matter to them.
+        """
+        samples = np.flatnonzero(self.worst > -clearance)
+        some = spot_checks(samples if len(samples) else np.arange(self.size), self.rng)
         before = self.worst[some]
         self._scan(some, np.float64)
-        if np.abs(self.worst[some] - before).max(initial=0) > 0.1 * tol:
-            self._scan(samples, np.float64)
+        error = np.abs(self.worst[some] - before).max()
+        if error > 0.1 * tol:
+            self._scan(np.arange(self.size) if error > 0.1 * clearance else samples, np.float64)
 
     def _round(self, held: WorkingSet, worst: float, tol: float) -> None:
         new = held.pick(self.violation, max(0.5 * tol, 0.2 * worst), self.rng)

@@ -139,6 +139,8 @@ class Tuned(MetaEstimatorMixin, BaseEstimator):
         if not axes.start():
             return None
         estimator, data = axes.estimator, axes.data
+        if "method" not in axes.lists:
+            estimator._method(data)  # One that cannot take this output fails every candidate.
         rows = np.flatnonzero(data.weights)
         output = estimator._output(data, "plain", lambda: estimator._space(data))
         folds = self._folds(output, data, rows, raw)
