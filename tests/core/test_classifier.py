@@ -141,3 +141,13 @@ def test_an_interrupt_stops_the_fit_and_leaves_it_unfitted(request):
         model.fit(A, A[:, 0] > 0)
     assert sum(calls) < 7e6  # The whole triangle has 8 million entries.
     assert not hasattr(model, "machine_")
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_the_weighted_width_of_sparse_rows_is_that_of_repeated_rows(offset):
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(30, 3)) * (rng.random((30, 3)) < 0.6), np.arange(30) % 3
+    X[:, 0] += offset
+    model = Classifier(kernel="gaussian").fit(sp.csr_array(X), np.arange(30) % 2, weights)
+    variance = np.repeat(X, weights, axis=0).var(axis=0).sum()
+    assert model.kernel_.gamma_ == pytest.approx(1 / variance, rel=1e-5)

@@ -15,6 +15,7 @@ from anymargin._runtime.loops import add_rows
 from anymargin._runtime.panels import all_sums
 from anymargin._runtime.registers import L1, PRODUCT, SQUARED
 from anymargin._runtime.sparse import gram_product, product
+from anymargin._runtime.tiles import Table
 from anymargin.kernels import Gaussian, Laplacian
 from anymargin.kernels.gram import KernelMatrix
 
@@ -86,3 +87,20 @@ def test_sparse_products(rows, width):
         assert_allclose(gram_product(X.tocsr(), 2)(B, dtype), X @ (X.T @ B), atol=tol)
     with pytest.raises(ValueError, match="2000 columns"):
         product(X.tocsr(), W[:-1], 1)
+
+
+@pytest.mark.parametrize("unit", [1e-45, 1e-22, 1e22, 1e45])
+@pytest.mark.parametrize(("make", "power"), [(Gaussian, 2), (Laplacian, 1)])
+def test_single_precision_tiles_do_not_depend_on_the_unit(make, power, unit):
+    X = np.random.default_rng(0).normal(size=(70, 3))
+    kernel = make(0.3 / unit**power).fit(X * unit)
+    found = KernelMatrix(kernel, X * unit).block(None, None, np.float32)
+    assert_allclose(found, make(0.3)(X), atol=1e-5)
+
+
+def test_a_long_sum_in_single_precision_keeps_its_digits():
+    size, values = 100_000, np.full((1, 1), 0.1)
+    found = Table(values, np.zeros(size)).combine(
+        np.arange(size), np.ones(size), np.arange(1), np.float32
+    )
+    assert_allclose(found, 0.1 * size, rtol=2e-6)

@@ -82,3 +82,23 @@ def test_the_automatic_method_on_many_rows(estimator, classes, kernel, sparse, m
     model = estimator(kernel=kernel).fit(X, labels)
     assert model.method_ == method
     assert model.score(X, labels) > 0.99
+
+
+def test_a_narrow_kernel_far_from_the_mean_is_solved_to_tol():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 3)) + 25 * rng.choice([-1, 1], (600, 1))
+    y, kernel = rng.integers(2, size=600), Gaussian(0.3)
+    model = Classifier(kernel=kernel, method="pairwise", C=30.0).fit(X, y)
+    assert worst_violation(model, kernel, X, y, np.full(600, 30.0))[0] <= 1.3e-3
+
+
+def test_a_bias_gives_the_same_model_on_any_number_of_threads():
+    X, y = make_blobs(600, 2, centers=8, cluster_std=1.5, random_state=1)
+    one, two = (Classifier(method=Pairwise(bias=True), n_jobs=n).fit(X, y) for n in (1, 2))
+    np.testing.assert_allclose(one.machine_.intercept, two.machine_.intercept, atol=1e-9)
+
+
+def test_a_fold_may_hold_one_class():
+    X, y = make_blobs([40, 1], 2, random_state=0)
+    model = Classifier(method="pairwise", calibrate=True).fit(X, y)
+    assert (model.predict(X[y == 0]) == 0).all()

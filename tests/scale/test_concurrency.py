@@ -1,5 +1,6 @@
 import multiprocessing
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -9,7 +10,7 @@ from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_info
 
 from anymargin import Classifier
-from anymargin._runtime.threads import usable_cores
+from anymargin._runtime.threads import parallel_map, usable_cores
 
 # Only a hang takes this long.
 PATIENCE = 240
@@ -61,3 +62,20 @@ def test_fits_after_a_fork(jobs):
     finally:
         child.kill()
         child.join()
+
+
+@pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
+def test_ctrl_c_does_not_wait_for_the_other_threads_item():
+    both, finished = threading.Barrier(2), []
+
+    def item(_):
+        both.wait(PATIENCE)
+        if threading.current_thread() is threading.main_thread():
+            raise KeyboardInterrupt
+        for _ in range(1000):
+            parallel_map(time.sleep, [0.01], 1)
+        finished.append(True)
+
+    with pytest.raises(KeyboardInterrupt):
+        parallel_map(item, [0, 1], 2)
+    assert not finished

@@ -72,6 +72,10 @@ def _decay(values: Array, factor: float) -> None:
 
 def decay(exponents: Array, factor: float, dtype: Any) -> Array:
     """`exp(min(factor * exponents, 0))`, in place if the exponents' type and layout allow."""
+    if exponents.dtype != dtype:  # The product may be within its range where the factors are not.
+        with np.errstate(over="ignore"):
+            product = np.empty(exponents.shape, dtype)
+            exponents, factor = np.multiply(exponents, factor, product, dtype=np.float64), 1.0
     out = np.require(exponents, dtype, ["C", "W"])
     _decay(out.reshape(-1), float(factor))
     return out
@@ -149,7 +153,10 @@ def accumulate(tile: Array, number: int, runs: Any, out: Array) -> None:
     """`out += W.T @ tile`, for the rows of W that `by_tile` gave this tile's number."""
     tiles, columns, starts, rows, values = runs
     for run in range(tiles[number], tiles[number + 1]):
-        weighted_sum(tile, rows, values, out, starts[run], starts[run + 1], columns[run])
+        first, last = starts[run], starts[run + 1]
+        while first < last:  # A narrow tile is tall, and float32 loses too much over a long sum.
+            weighted_sum(tile, rows, values, out, first, min(first + 64, last), columns[run])
+            first += 64
 
 
 @compiled

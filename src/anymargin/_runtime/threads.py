@@ -81,31 +81,45 @@ def blas_for(threads: int, size: int) -> AbstractContextManager[None]:
     return nullcontext() if threads >= usable_cores() and size > 1500 else serial_blas()
 
 
+class _Abandoned(BaseException):
+    """Unwinds an item whose result nobody is waiting for."""
+
+
+def stop_if_abandoned() -> None:
+    """Inside an item of `parallel_map`: give it up if another failed, or Ctrl-C was pressed."""
+    failed = getattr(_shared.inside, "failed", None)
+    if failed is not None and failed.is_set():
+        raise _Abandoned
+
+
 def parallel_map(function: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
     """`[function(item) for item in items]` on up to `threads` threads.
 
     The caller works too, so a busy pool cannot stall it, and Ctrl-C waits for one item at most.
-    A call from inside another runs in place.
+    A call from inside another runs in place, and is a point at which its item can be given up.
     """
+    stop_if_abandoned()
     helpers = min(threads, usable_cores(), len(items)) - 1
-    if helpers < 1 or getattr(_shared.inside, "working", False):
+    if helpers < 1 or getattr(_shared.inside, "failed", None) is not None:
         return [function(item) for item in items]
     results: list[Any] = [None] * len(items)
     queue = iter(range(len(items)))
     failed = threading.Event()
 
     def work() -> None:
-        _shared.inside.working = True
+        _shared.inside.failed = failed
         try:
             for position in queue:
                 if failed.is_set():
                     return
                 results[position] = function(items[position])
+        except _Abandoned:
+            return
         except BaseException:
             failed.set()
             raise
         finally:
-            _shared.inside.working = False
+            _shared.inside.failed = None
 
     with serial_blas():
         with _shared.lock:
@@ -115,7 +129,10 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T], threads: int) -
         try:
             work()
         finally:
-            errors = [future.exception() for future in futures if not future.cancel()]
+            try:
+                errors = [future.exception() for future in futures if not future.cancel()]
+            finally:
+                failed.set()  # Ctrl-C may come during the wait.
     for error in errors:
         if error is not None:
             raise error

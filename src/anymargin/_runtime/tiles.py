@@ -95,7 +95,9 @@ class TiledMatrix(ABC):
                 if triangle and row_span.start >= span.stop:
                     break
                 tile = self.tile(row_side, side, out.dtype)
-                loops.place(tile, rows[1][row_span], columns[1][span], mirror, out)
+                # Rows below the diagonal block are another thread's, which may round differently.
+                places = rows[1][: span.stop if triangle else None][row_span]
+                loops.place(tile, places, columns[1][span], mirror, out)
 
         parallel_map(strip, strips[::-1], threads)
 

@@ -100,8 +100,14 @@ def weighted_width(kernel: Kernel, samples: Points, weights: Array) -> Kernel:
         return kernel
     share = weights / weights.sum()
     mean = share @ samples
-    squares = samples.power(2) if sp.issparse(samples) else (samples - mean) ** 2
-    variance = float((share @ squares).sum() - (mean @ mean if sp.issparse(samples) else 0))
+    if sp.issparse(samples):  # Not the mean square less the squared mean, which cancel far from 0.
+        stored, shares = sp.coo_array(samples[share > 0]), share[share > 0]
+        gaps = np.bincount(stored.col, minlength=len(mean)) < len(shares)
+        absent = gaps * (1 - np.bincount(stored.col, shares[stored.row], len(mean)))
+        deviations = stored.data - mean[stored.col]
+        variance = float(shares[stored.row] @ deviations**2 + absent @ mean**2)
+    else:
+        variance = float((share @ (samples - mean) ** 2).sum())
     return Gaussian(1 / variance if variance > 0 else 1.0)
 
 

@@ -159,7 +159,8 @@ class Laplacian(_Centred):
         return self
 
     def queries(self, X: Points, index: Array | None, dtype: Any) -> Points:
-        return as_rows(self._centred(X), dtype)
+        single = dtype == np.float32 and 1e-25 < self.gamma_ < 1e25
+        return as_rows(self._centred(X), np.float32 if single else np.float64)
 
     @property
     def decay_form(self) -> tuple[float, int] | None:

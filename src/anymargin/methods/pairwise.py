@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from anymargin._runtime.compiled import compiled
 from anymargin._runtime.storable import storable
-from anymargin._runtime.threads import parallel_map
+from anymargin._runtime.threads import parallel_map, stop_if_abandoned
 from anymargin._runtime.types import Array
 from anymargin.methods.base import Fit, Method, Problem
 from anymargin.methods.mmr import hinge_solution, penalty
@@ -109,12 +109,17 @@ class _Pairs:
     def __init__(self, problem: Problem, bias: bool) -> None:
         self.problem = problem
         codes = problem.output.codes[problem.rows]
-        self.order, self.counts = np.argsort(codes, kind="stable"), np.bincount(codes)
+        self.order = np.argsort(codes, kind="stable")
+        self.counts = np.bincount(codes, minlength=problem.output.width)
         present = np.flatnonzero(self.counts)
+        if len(present) == 1:  # As a fold may be. The class then wins against one without rows.
+            present = np.union1d(present, self.counts.argmin())
         first, second = (present[side] for side in np.triu_indices(len(present), 1))
         self.vote = Vote(problem.output.width, first, second)
         sizes = self.counts[first] + self.counts[second]
-        rows = min(_BATCH_ROWS, sizes.sum() // (4 * problem.resources.threads) + 1)
+        # With a bias the pairs of a batch stop together, so batches must not follow the threads.
+        batches = 16 if bias else 4 * problem.resources.threads
+        rows = min(_BATCH_ROWS, sizes.sum() // batches + 1)
         cuts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // rows)) + 1
         self.batches = np.split(np.arange(len(sizes)), cuts)
         self.rho = penalty(problem.gram.diagonal()) if bias else 0.0
@@ -181,5 +186,6 @@ class _Pairs:
         return rows[used], signs[used] * alpha[used], lengths, bias, solution
 
     def _report(self, *_: Any) -> None:
+        stop_if_abandoned()
         share = self.done / len(self.batches)
         self.problem.resources.report(share, f"{len(self.vote.first)} pairs")

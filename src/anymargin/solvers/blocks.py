@@ -41,9 +41,25 @@ class BlockSolver:
     ) -> None:
         self.K, self.shift, self.max_iter, self.seed = K, shift, max_iter, seed
         self.dtype, self.diagonal = tile_precision(K, tol), K.diagonal()
+        self.rounding = self._rounding() if self.dtype == np.float32 else 0.0
+        if not self.rounding < 1e-3:
+            self.dtype = np.float64
         self.definite = self.diagonal.min() >= 0
         self.resources = replace(resources, memory=resources.memory // (2 * resources.threads))
         self._sources: dict[Any, Any] = {}
+
+    def _rounding(self) -> float:
+        """A generous size for an entry's error in float32, relative to the diagonal.
+
+        It is measured, since a narrow kernel on rows far from their mean loses many digits.
+        """
+        size = self.K.shape[0]
+        columns = np.arange(0, size, -(-size // 2048))
+        rows, lengths = columns[:: len(columns) // 16], np.sqrt(np.abs(self.diagonal)) + 1e-100
+        with np.errstate(over="ignore", invalid="ignore"):
+            errors = self.K.block(rows, columns, np.float32) - self.K.block(rows, columns)
+            errors /= np.outer(lengths[rows], lengths[columns])
+            return float(np.maximum(3e-7, 4 * np.sqrt((errors**2).mean(axis=1).max())))
 
     def prepare(self, hold: bool) -> None:
         """What the threads share. With `hold` that is all of K, if it fits half of the budget."""
@@ -73,7 +89,7 @@ class BlockSolver:
         rounds = self._attempt(self.dtype, spans, index, state, tol)
         if self.dtype == np.float32:
             squares = np.add.reduceat((state[3] * self.diagonal.take(index)) ** 2, starts[:-1])
-            rough = (3e-7 * np.sqrt(squares) > 0.2 * tol) & (rounds >= 0)
+            rough = (self.rounding * np.sqrt(squares) > 0.2 * tol) & (rounds >= 0)
             if rough.any():
                 rounds[rough] = self._attempt(np.float64, spans[rough], index, state, tol)
         alpha, gradient = np.abs(state[3]), signs * state[4]
@@ -102,7 +118,7 @@ class BlockSolver:
         rounds, source = np.full(len(spans), -1), self._source(dtype)
         if not self.definite:
             return rounds
-        whole = min(_MOST_WHOLE, int(np.sqrt(self.resources.memory / 16)))
+        whole = min(_MOST_WHOLE, int(np.sqrt(self.resources.memory / 16)) or 1)
         most = whole if source is None else _MOST_ROWS
         small = (spans[:, 1] - spans[:, 0] <= most) & (source is not None)
         if small.any():
@@ -121,7 +137,6 @@ class BlockSolver:
         for n_iter in range(1, min(self.max_iter, 12) + 1):
             if len(part) > most:
                 break
-            self.resources.report(0.0, "")
             rows, own = index[part], np.ascontiguousarray(state[:, part])
             held = source or self._held(self.K.block(rows, rows, dtype))
             ends, names = np.array([[0, len(part)]]), rows if source else np.arange(len(part))
@@ -141,6 +156,10 @@ class BlockSolver:
         return -1
 
     def _compiled(self, source: Any, spans: Array, index: Array, state: Array, tol: float) -> Array:
+        rounds, limits = np.empty(0, np.intp), (tol, 4 * WORK_PER_CALL, self.max_iter)
         with scratch(self.resources.memory // 2) as space:
-            limits = tol, 4 * WORK_PER_CALL, self.max_iter
-            return solve_blocks(source, spans, index, state, limits, space.view(source[0].dtype))
+            while len(rounds) < len(spans):
+                self.resources.report(0.0, "")
+                rest, room = spans[len(rounds) :], space.view(source[0].dtype)
+                rounds = np.append(rounds, solve_blocks(source, rest, index, state, limits, room))
+        return rounds

@@ -43,7 +43,7 @@ class GroupedBase:
     def _set_bound(self, bound: Array) -> None:
         """Scale each sample's variables into its new bound, if they exceed it."""
         used = self.pool.totals(self.pool.alpha)
-        self.pool.alpha *= np.minimum(1, bound / np.maximum(used, 1e-300))[self.pool.sample]
+        self.pool.alpha *= (np.minimum(bound, used) / np.maximum(used, 1e-300))[self.pool.sample]
         self.pool.bound = np.array(bound, dtype=np.float64)
 
     def _examine(self, samples: Array, F: Array, margin: float) -> Constraints:

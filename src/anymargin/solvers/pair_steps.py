@@ -30,25 +30,31 @@ def solve_blocks(
     The rows of `state` are linear, lower, upper, x and the gradient; the last two are results.
     `limits` is the tolerance, and each block's most work and rounds. Returns each block's rounds,
     or -1 if it ran out of those or of `space`; x is then feasible, and the gradient unset.
+    So that Ctrl-C is heard, it returns only the first blocks if they took an eighth of that work.
     """
-    rounds = np.empty(len(spans), np.intp)
+    rounds, spent = np.empty(len(spans), np.intp), 0
     for b in range(rounds.size):
         a, z = spans[b, 0], spans[b, 1]
         box = state[0][a:z], state[1][a:z], state[2][a:z]
-        rounds[b] = _solve(source, index[a:z], box, state[3][a:z], state[4][a:z], limits, space)
+        x, gradient = state[3][a:z], state[4][a:z]
+        rounds[b], left = _solve(source, index[a:z], box, x, gradient, limits, space)
+        spent += limits[1] - left
+        if spent > limits[1] // 8:
+            return rounds[: b + 1]
     return rounds
 
 
 @compiled
 def _solve(
     source: Any, index: Array, box: Any, x: Array, gradient: Array, limits: Any, space: Array
-) -> int:
+) -> tuple[int, int]:
+    """The rounds or -1, and the work that is left."""
     (linear, lower, upper), (tol, work, max_iter), n = box, limits, x.size
     width = padded(n)
     capacity = int(np.sqrt(max(space.size - 32, 0) + (width + 48) ** 2 / 4) - (width + 48) / 2)
     capacity = min(capacity, n, _MOST_MEMBERS)
     if capacity < 1:
-        return -1
+        return -1, work
     rows = aligned(space, capacity, width)
     among = aligned(space[rows.size + 16 :], capacity, capacity // 32 * 32 + 48)
     right = source[1]
@@ -63,7 +69,7 @@ def _solve(
             grown = count = grown + 1
     for round_ in range(max_iter + 1):
         if grown > capacity or work < 0:
-            return -1
+            return -1, work
         _admit(source, index, panels, members[:grown], size, rows, among)
         work -= (grown - size) * n * (4 + right.shape[1] // 8)
         size = grown
@@ -76,7 +82,7 @@ def _solve(
         add_rows(rows, moved[:count], steps[:count], gradient)
         worst = _worst(box, x, gradient)
         if worst <= tol:
-            return round_
+            return round_, work
         # Half from each side, since a step wants one of each.
         wanted = max(9, size // 8)
         for sign in (1.0, -1.0):
@@ -91,7 +97,7 @@ def _solve(
                 if urgency[j] > level and grown < last:
                     members[grown], outside[j] = j, 0
                     grown += 1
-    return -1
+    return -1, work
 
 
 @compiled
