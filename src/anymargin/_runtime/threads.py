@@ -102,7 +102,8 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T], threads: int) -
     helpers = min(threads, usable_cores(), len(items)) - 1
     if helpers < 1 or getattr(_shared.inside, "failed", None) is not None:
         return [function(item) for item in items]
-    results: list[Any] = [None] * len(items)
+    # Each call is replaced by its result.
+    results: list[Any] = [functools.partial(function, item) for item in items]
     queue = iter(range(len(items)))
     failed = threading.Event()
 
@@ -112,7 +113,7 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T], threads: int) -
             for position in queue:
                 if failed.is_set():
                     return
-                results[position] = function(items[position])
+                results[position] = results[position]()
         except _Abandoned:
             return
         except BaseException:
@@ -139,5 +140,4 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T], threads: int) -
     # A cancelled helper stays queued until the pool wakes, and must not keep arrays alive.
     done = results.copy()
     results.clear()
-    del function, items
     return done
