@@ -212,3 +212,14 @@ def test_ridge_gets_a_last_candidate_on_large_data(estimator, monkeypatch):
     ]
     assert on_all.count("ridge") == 1
     assert on_all[-1] == "ridge"
+
+
+def test_mmr_leaves_the_flat_scores_around_its_defaults():
+    rng = np.random.default_rng(0)
+    y = rng.choice(4, 400, p=[0.85, 0.05, 0.05, 0.05])
+    X = rng.normal(size=(400, 3)) + 3 * np.eye(4, 3, -1)[y]
+    X[:4] *= 300  # These make the default kernel far too wide.
+    estimator = Classifier(method="mmr", kernel="gaussian", scale="none")
+    grid = {"gamma": 4.0 ** np.arange(-5, 2), "C": 8.0 ** np.arange(-2, 2)}
+    climbed, listed = (Tuned(estimator, search=s, calibrate=False).fit(X, y) for s in (None, grid))
+    assert climbed.best_score_ >= listed.best_score_ - 0.03

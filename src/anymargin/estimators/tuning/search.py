@@ -16,6 +16,7 @@ _LAST_RIDGE = 12_000
 # A wider kernel wants a larger C, so the best scores lie along a diagonal.
 _COARSE: list[Point] = [{"C": 2}, {"gamma": 2}, {"gamma": -2, "C": 2}]
 _FINE: list[Point] = [{"gamma": 1}, {"C": 2}, {"gamma": -1, "C": 2}]
+_SURVEY = {"gamma": (0, 4, 8, 12), "C": (0, -7)}
 
 
 def climb(trials: Trials, best: Trial, moves: list[Point]) -> Trial:
@@ -60,13 +61,30 @@ def _automatic(axes: Axes, name: str) -> list[Point]:
     return [{name: k} for k in range(len(axes.lists[name]))] if searched else [{}]
 
 
+def _first(trials: Trials, point: Point) -> Trial:
+    """Where a climb starts.
+
+    MMR has no bias, so on uneven classes its score is flat and poor around the defaults. Narrower
+    kernels and smaller C are surveyed first.
+    """
+    names = [name for name in _SURVEY if name in trials.axes.ladders]
+    names = names if trials.axes.method(point) == "mmr" else []
+    steps = product(*(_SURVEY[name] for name in names))
+    points = [{**point, **dict(zip(names, values, strict=True))} for values in steps]
+    trials.expect(points)
+    best = trials(points[0])
+    for other in points[1:]:
+        best = max(best, trials(other, best), key=lambda trial: trial.score)
+    return best
+
+
 def _screen(trials: Trials) -> list[Trial]:
     """The kernel families and scalings, each at its best width, best first."""
     axes = trials.axes
     start = _sweep_given(trials, trials(axes.start())).point
     found = []
     for family, scale in product(_automatic(axes, "kernel"), _automatic(axes, "scale")):
-        trial = trials({**start, **family, **scale})
+        trial = _first(trials, {**start, **family, **scale})
         found.append(climb(trials, trial, [{"gamma": 2} if "gamma" in trial.params else {"C": 3}]))
     return sorted(found, key=lambda trial: -trial.score)
 
