@@ -81,8 +81,9 @@ class Choices(Output):
         loss = "zero_one" if loss == "auto" else loss
         one_of(loss, f"For {self.kind}, loss", self.losses)
         write = sp.csr_array(self.embedding.write)
-        shared = self.embedding.read is self.embedding.write
-        read = write if shared else sp.csr_array(self.embedding.read)
+        read = sp.csr_array(self.embedding.read)
+        # Rivals are differences, in which an offset cancels if it lies alike to all options.
+        shared = (read[1:] - read[:-1] != write[1:] - write[:-1]).nnz == 0
 
         size, truth = len(self.labels), csr_arrays(self.answers())
         by_product = not sp.issparse(self.embedding.read)

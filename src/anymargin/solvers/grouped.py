@@ -211,9 +211,9 @@ def _sweeps(pool: Any, members: Array, order: Array, K: Array, scores: Array, to
     firsts, terms, names, places, factors = _flattened(pool, members, order, scores.shape[1])
     size, flat, kind, one = members.size, scores.reshape(-1), scores.dtype.type, np.uint32(1)
     change, space = np.zeros(scores.shape[0]), sample_space(starts)
-    # Most visits find nothing to do, so those far from a step are left to the next call.
+    # Most visits find nothing to do, so those far from a step wait for a recheck.
     recent, count = np.arange(order.size).astype(np.uint32), order.size
-    worst, work = np.inf, 0
+    worst, work, rechecks = np.inf, 0, 2
     while work < WORK_PER_CALL:
         threshold = max(0.3 * worst, tol)
         worst, kept = 0.0, 0
@@ -243,6 +243,10 @@ def _sweeps(pool: Any, members: Array, order: Array, K: Array, scores: Array, to
                     for j in range(size):
                         scores[c, j] += weight * K[slot, j]
                     work += size
-        if worst <= tol:
+        if worst > tol:
+            count = kept
+        elif count < order.size and rechecks:
+            recent, count = np.arange(order.size).astype(np.uint32), order.size
+            rechecks -= 1
+        else:
             return
-        count = kept
