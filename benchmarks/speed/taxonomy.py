@@ -1,6 +1,7 @@
 """What the size of the output costs maximum margin regression."""
 
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,14 +47,16 @@ def _entries(model: Any, X: Any, y: Any) -> int:
 def taxonomy() -> None:
     X, paths = generated_taxonomy(10_000, (10, 10, 20))
     settings = {"method": "mmr", "gamma": 4 / X.var(axis=0).sum(), "C": 1.0}
-    rows = []
-    for name, model, y in (
+    cases = (
         ("two classes: the leaf's parity", Classifier(**settings), paths[:, -1] % 2),
         ("two classes: the top node's parity", Classifier(**settings), paths[:, 0] % 2),
         ("2,000 leaves", HierarchicalClassifier(**settings), paths),
-    ):
+    )
+    # The fits take turns, so that a slow spell of the machine falls on all of them.
+    times = [[seconds(partial(model.fit, X, y)) for _, model, y in cases] for _ in range(11)]
+    rows = []
+    for (name, model, y), took in zip(cases, np.median(times, axis=0), strict=True):
         entries = _entries(model, X, y)
-        took = seconds(lambda m=model, y=y: m.fit(X, y), 5)
         rows.append(
             [
                 name,

@@ -180,6 +180,10 @@ def place(tile: Array, rows: Array, columns: Array, mirror: bool, out: Array) ->
                 target[np.uint64(rows[i])] = tile[i, j]
 
 
+#: The most rows of a table whose columns are looked up once for a whole strip.
+SMALL_TABLE = 64
+
+
 class Decay(NamedTuple):
     """The block `exp(min(factor * d, 0))`, times a table if it has one.
 
@@ -198,7 +202,7 @@ class Decay(NamedTuple):
     def strip(self, span: slice, height: int | None = None) -> tuple[Any, ...]:
         """Some of its columns and its first `height` rows, as the compiled loops take them."""
         codes, table = self.column_codes[span], self.table
-        if 0 < len(table) <= 64:
+        if 0 < len(table) <= SMALL_TABLE:
             codes, table = codes[:0], np.ascontiguousarray(table[:, codes])
         sides = self.left[:height], self.right[span]
         return *sides, self.factor, self.term, table, self.row_codes, codes

@@ -149,6 +149,11 @@ class TiledMatrix(ABC):
         height = TILE_ROWS * max(1, TILE_COLUMNS // max(len(columns), 1))
         fusable = isinstance(weights, tuple) and len(columns) >= PANEL // 2
         form = self.decay(rows, columns, dtype) if fusable else None
+        order = None
+        if form is not None and len(form.table) > loops.SMALL_TABLE:
+            # In the order of their codes, a strip's columns read a short run of each table row.
+            order = np.argsort(form.column_codes, kind="stable")
+            form = form._replace(right=form.right[order], column_codes=form.column_codes[order])
         row_spans = spans(len(rows), height) if form is None else []
         prepared = [self.rows(rows[span], dtype) for span in row_spans]
         out = np.empty((width, len(columns)))
@@ -169,7 +174,7 @@ class TiledMatrix(ABC):
                     loops.accumulate(tile, row_span.start // height, weights, total)
                 else:
                     total += weights[row_span].T @ tile
-            out[:, span] = total[:, :size]
+            out[:, span if order is None else order[span]] = total[:, :size]
 
         # A strip's sums should stay in the cache too.
         widest = TILE_COLUMNS if form is None or width <= 100 else 128

@@ -1,6 +1,7 @@
 """The vectors psi(y) of the distinct outputs."""
 
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -95,6 +96,6 @@ def identity(size: int) -> Matrix:
 def distinct_rows(matrix: Matrix) -> tuple[Matrix, Array]:
     """The distinct rows of a sparse 0/1 matrix with sorted indices, and which each row is."""
     seen: dict[bytes, int] = {}
-    rows = np.split(matrix.indices, matrix.indptr[1:-1])
-    codes = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in rows])
+    whole, ends = matrix.indices.tobytes(), matrix.indices.itemsize * matrix.indptr.astype(np.intp)
+    codes = np.array([seen.setdefault(whole[a:b], len(seen)) for a, b in pairwise(ends.tolist())])
     return matrix[np.unique(codes, return_index=True)[1]], codes
