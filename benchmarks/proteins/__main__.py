@@ -9,6 +9,7 @@ PARTS = {
     "remote": lambda: accuracy.remote("bio"),
     "bare": lambda: accuracy.remote("none"),
     "plm": lambda: accuracy.remote("bio plm"),
+    "plm35": lambda: accuracy.remote("bio plm", kernel=accuracy.LARGER),
     "dense": accuracy.dense,
     "background": background.run,
     "published": published.run,

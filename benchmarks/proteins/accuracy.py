@@ -12,12 +12,16 @@ from benchmarks.proteins.data import REMOTE_TESTS, levels, load, micro_f1, nodes
 from benchmarks.proteins.peers import best_hit
 
 PEERS = {"BLASTp best hit": "blastp", "DIAMOND ultra-sensitive best hit": "diamond"}
+#: The recipe for both extras, with the next larger language model.
+LARGER = "(alignment + 0.015)**8 * esm('facebook/esm2_t12_35M_UR50D', gamma=10, whiten=homologues)"
 
 
-def fit(train, extras):
-    """The model that a user with these extras gets without setting anything."""
+def fit(train, extras, kernel="auto"):
+    """The model that a user with these extras gets without setting anything but the kernel."""
     os.environ["ANYMARGIN_EXTRAS"] = extras
-    model = HierarchicalClassifier(separator=".", calibrate=True, columns={"text": "sequence"})
+    model = HierarchicalClassifier(
+        kernel=kernel, separator=".", calibrate=True, columns={"text": "sequence"}
+    )
     return model.fit(train.sequences, train.y)
 
 
@@ -41,12 +45,12 @@ def confident(model, test, least):
     }
 
 
-def remote(*recipes):
+def remote(*recipes, kernel="auto"):
     tests = load(*REMOTE_TESTS)
     answers = {name: best_hit(REMOTE_TESTS, "remote_train", tool) for name, tool in PEERS.items()}
     sure = []
     for extras in recipes:
-        model = fit(load("remote_train"), extras)
+        model = fit(load("remote_train"), extras, kernel)
         answers[f"Extras: {extras}"] = model.answers(tests.sequences).labels[:, 0]
         cases = [("remote_test", 0.5), *((name, 0.9) for name in REMOTE_TESTS)]
         sure += [{"Extras": extras, "Set": s, **confident(model, load(s), p)} for s, p in cases]
