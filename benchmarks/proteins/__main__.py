@@ -15,7 +15,6 @@ PARTS = {
     "published": published.run,
     "spectrum": speed.spectrum,
     "commands": speed.commands,
-    "quarter": lambda: speed.large(4),
     "large": speed.large,
 }
 

@@ -79,12 +79,10 @@ def commands():
         show("Commands", [*rows, measure("blastp, two threads, the same proteins", blast, folder)])
 
 
-def large(every=1):
-    """Every n-th row of the large set, and of queries as mixed as a genome's."""
-    queries = load(*REMOTE_TESTS, "non_enzymes_test").sequences[:4500:every]
+def large():
+    """The large set, and queries as mixed as a genome's."""
+    queries = load(*REMOTE_TESTS, "non_enzymes_test").sequences[:4500]
     with tempfile.TemporaryDirectory() as name:
         train = Path(name, "swissprot.tsv")
-        pd.read_csv(source("swissprot_large"), sep="\t")[::every].to_csv(
-            train, sep="\t", index=False
-        )
-        show(f"Commands on 1/{every} of the rows", fit_and_predict(train, queries, Path(name)))
+        pd.read_csv(source("swissprot_large"), sep="\t").to_csv(train, sep="\t", index=False)
+        show("Commands on the large set", fit_and_predict(train, queries, Path(name)))

@@ -65,6 +65,21 @@ def scale_rows(matrix: Matrix, factors: Array) -> Matrix:
     return scaled
 
 
+def column_moments(X: Matrix, weights: Array) -> tuple[Array, Array]:
+    """The weighted mean and variance of each column, for dense or CSR rows."""
+    share = weights / weights.sum()
+    mean = share @ X
+    if not sp.issparse(X):
+        return mean, share @ (X - mean) ** 2
+    # Not the mean square less the squared mean, which cancel far from 0.
+    stored, share = sp.coo_array(X[share > 0]), share[share > 0]
+    columns, shares, width = stored.col, share[stored.row], len(mean)
+    gaps = np.bincount(columns, minlength=width) < len(share)
+    absent = gaps * (1 - np.bincount(columns, shares, width))
+    squares = np.bincount(columns, shares * (stored.data - mean[columns]) ** 2, width)
+    return mean, squares + absent * mean**2
+
+
 def row_products(left: Matrix, right: Matrix) -> Array:
     """The inner product of each row of `left` with the same row of `right`."""
     if sp.issparse(right):

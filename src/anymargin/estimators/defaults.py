@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from sklearn.base import clone
 
 from anymargin import methods
-from anymargin._runtime.points import Views
+from anymargin._runtime.points import Views, column_moments
 from anymargin._runtime.types import Array, Points
 from anymargin.estimators.training import Data
 from anymargin.kernels import (
@@ -98,16 +98,7 @@ def weighted_width(kernel: Kernel, samples: Points, weights: Array) -> Kernel:
     """A Gaussian's automatic width, counting each row as often as its weight says."""
     if not (isinstance(kernel, Gaussian) and is_auto(kernel.gamma)) or np.ptp(weights) == 0:
         return kernel
-    share = weights / weights.sum()
-    mean = share @ samples
-    if sp.issparse(samples):  # Not the mean square less the squared mean, which cancel far from 0.
-        stored, shares = sp.coo_array(samples[share > 0]), share[share > 0]
-        gaps = np.bincount(stored.col, minlength=len(mean)) < len(shares)
-        absent = gaps * (1 - np.bincount(stored.col, shares[stored.row], len(mean)))
-        deviations = stored.data - mean[stored.col]
-        variance = float(shares[stored.row] @ deviations**2 + absent @ mean**2)
-    else:
-        variance = float((share @ (samples - mean) ** 2).sum())
+    variance = float(column_moments(samples, weights)[1].sum())
     return Gaussian(1 / variance if variance > 0 else 1.0)
 
 

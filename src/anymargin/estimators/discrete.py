@@ -43,16 +43,16 @@ class DiscreteEstimator(Estimator):
         else:
             self.calibrator_.fit(scores, output.right(rows), weights)
 
-    def _probabilities(self, scores: Array) -> Array:
-        """Of each option, or of each label of a set."""
+    def _calibrated(self, scores: Array) -> Array:
+        """Probabilities of the options, or of a set's labels; the scores if there are none."""
+        if self.calibrator_ is None:
+            return scores
         if isinstance(self.output_, Sets):
             return self.calibrator_(scores, self.output_.links)
         return self.calibrator_(scores)
 
     def _ranked(self, F: Array) -> Array:
-        """Probabilities if there are any, else scores."""
-        scores = self.output_.scores(F)
-        return scores if self.calibrator_ is None else self._probabilities(scores)
+        return self._calibrated(self.output_.scores(F))
 
     def _decode(self, F: Array) -> Any:
         if isinstance(self.output_, Sets) and self.calibrator_ is not None:
@@ -73,7 +73,7 @@ class DiscreteEstimator(Estimator):
         picks, values = [], []
         for _, F in self._blocks(X):
             scores = self.output_.scores(F)
-            ranked = scores if self.calibrator_ is None else self._probabilities(scores)
+            ranked = self._calibrated(scores)
             order = ranked if isinstance(self.output_, Sets) else scores
             picks.append(top_columns(order, min(whole(k, "k"), ranked.shape[1])))
             values.append(np.take_along_axis(ranked, picks[-1], 1))
@@ -122,7 +122,7 @@ class DiscreteEstimator(Estimator):
             found = set_answers(output, self._decode(F), self._ranked(F), sure, top, least)
         else:
             scores = output.scores(F)
-            p = self._probabilities(scores) if sure else None
+            p = self._calibrated(scores) if sure else None
             found = choice_answers(output, scores, p, min(top, scores.shape[1]), least)
         blank = ~F.any(axis=1)
         found[2][blank] = "no evidence"

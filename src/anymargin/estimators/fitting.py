@@ -45,17 +45,15 @@ from anymargin.outputs.base import Output
 
 def reads_pairwise(kernel: Any) -> bool:
     """Whether X holds values against the training rows under this `kernel=`."""
-    return _name_reads_pairwise(kernel) if isinstance(kernel, str) else _pairwise(kernel)
-
-
-def _pairwise(kernel: Any) -> bool:
+    if isinstance(kernel, str):
+        return _name_reads_pairwise(kernel)
     return getattr(kernel, "reads", None) == "pairwise"
 
 
 @functools.lru_cache(64)  # Every prediction asks, through the tags.
 def _name_reads_pairwise(name: str) -> bool:
     try:
-        return _pairwise(defaults.named_kernel(name))
+        return reads_pairwise(defaults.named_kernel(name))
     except ValueError:  # `fit` reports it.
         return False
 

@@ -9,7 +9,7 @@ from sklearn.utils.validation import validate_data
 
 from anymargin._runtime.checks import as_matrix, check_rows, one_of
 from anymargin._runtime.partitions import Partitioned
-from anymargin._runtime.points import Views, row_products, scale_rows
+from anymargin._runtime.points import Views, column_moments, row_products, scale_rows
 from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Matrix, Points
 from anymargin.kernels.base import Kernel
@@ -149,10 +149,8 @@ class Scaler:
         if X is None:
             raise ValueError(f"scale={mode!r} needs numeric columns, and X has none to scale.")
         if self.mode == "variable":
-            share = weights / weights.sum()
-            mean = share @ X
+            mean, variance = column_moments(X, weights)
             sparse = sp.issparse(X)
-            variance = share @ X.power(2) - mean**2 if sparse else share @ (X - mean) ** 2
             spread = np.sqrt(np.maximum(variance, 0))
             constant = spread <= (1e-7 if sparse else 1e-13) * np.abs(mean)
             self.mean, self.spread = None if sparse else mean, np.where(constant, 1.0, spread)

@@ -13,6 +13,7 @@ from anymargin._runtime.storable import storable
 from anymargin._runtime.types import Array, Matrix
 from anymargin.outputs.hierarchy import Hierarchy, incidence
 from anymargin.outputs.names import is_filler, is_missing, path_names, plain, usual_separator
+from anymargin.outputs.objects import object_key
 from anymargin.outputs.subsets import closed, most_specific
 
 
@@ -85,10 +86,6 @@ def as_labels(row: Any) -> Any:
     return row if isinstance(row, set | frozenset) else (row,)
 
 
-def _hashable(row: Any) -> Any:
-    return frozenset(row) if isinstance(row, set) else row
-
-
 def as_hierarchy(source: Any, separator: str | None, labels: Sequence[Any]) -> Hierarchy | None:
     """What `hierarchy=` describes. Pairs are edges if that finds more labels than paths do."""
     if source is None or isinstance(source, Hierarchy):
@@ -157,7 +154,7 @@ class PathForm:
         self.sets = any(isinstance(row, set | frozenset) for row in rows)
         first_rows: dict[Any, int] = {}
         distinct: dict[Any, int] = {}
-        keys = map(_hashable, rows) if self.sets else rows
+        keys = map(object_key, rows) if self.sets else rows
         firsts = [distinct.setdefault(key, number) for number, key in enumerate(keys)]
         for row, number in distinct.items():
             if not as_labels(row):
